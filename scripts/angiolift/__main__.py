@@ -1,0 +1,3 @@
+from angiolift.cli import main
+
+main()

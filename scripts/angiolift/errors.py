@@ -1,0 +1,24 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the file, the cause and what to do, in a line or two."""
+
+
+@contextmanager
+def brief_errors() -> Iterator[None]:
+    """Exit with the message alone, where a command or a config would show a traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise SystemExit(f"angiolift: {error}") from None
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest right one."""
+    nearest = get_close_matches(name, list(known), n=1, cutoff=0)
+    return InputError(f"unknown {kind} {name}" + (f"; did you mean {nearest[0]}?" if nearest else ""))
