@@ -1,0 +1,6 @@
+"""Synthetic angiograms with exact labels: the shipped model's only training data."""
+
+from angiolift.phantoms.neck import neck_phantom
+from angiolift.phantoms.phantom import Lesion, Phantom
+
+__all__ = ["Lesion", "Phantom", "neck_phantom"]
