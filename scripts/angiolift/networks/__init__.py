@@ -1,0 +1,23 @@
+"""The architectures, by name. Each maps normalised RAS `(B, 1, X, Y, Z)` volumes to logits in eval mode."""
+
+from importlib import import_module
+from typing import Any
+
+from torch import nn
+
+from angiolift.errors import unknown
+
+# Imported on demand: some need MONAI, which takes seconds to load.
+ARCHITECTURES = {
+    "lift": ("angiolift.networks.lift.network", "LiftNet"),
+    "paper": ("angiolift.networks.paper", "PaperNet"),
+    "dynunet": ("angiolift.networks.dynunet", "ReferenceUNet"),
+}
+
+
+def build_network(architecture: str, settings: dict[str, Any]) -> nn.Module:
+    """A new network. Only names in `ARCHITECTURES` are built, so a run folder cannot name code to run."""
+    if architecture not in ARCHITECTURES:
+        raise unknown("architecture", str(architecture), ARCHITECTURES)
+    module, name = ARCHITECTURES[architecture]
+    return getattr(import_module(module), name)(**settings)

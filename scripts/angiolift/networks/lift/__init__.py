@@ -1,0 +1,1 @@
+"""`lift`: projections choose and describe a few voxels, and only those are looked at in 3D."""

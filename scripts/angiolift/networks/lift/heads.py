@@ -1,0 +1,89 @@
+"""Stages two and three: small perceptrons on the cells, and then the voxels, that are left."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from angiolift.chunks import in_chunks
+from angiolift.networks.lift.rays import CELL, Rays
+from angiolift.networks.lift.sparse import NEIGHBOURS, Neighbourhood, gather_neighbours, windows
+
+_GAIN = 4.0  # Faint vessels differ from their surroundings by a few tenths.
+_CHUNK_ROWS = 4096
+
+
+class CellHead(nn.Module):
+    """Scores the eight voxels of each cell, from its three rays and the 4×4×4 voxels around it."""
+
+    def __init__(self, ray_features: int, width: int) -> None:
+        super().__init__()
+        self.window = nn.Linear(4**3, width)
+        self.rays = nn.Linear(3 * ray_features + 1, width)
+        self.scores = nn.Linear(width, CELL**3)
+        self.direct = nn.Linear(4**3, CELL**3)
+        # Start as a test of contrast, so that the next stage has something to learn from at once.
+        inner = torch.arange(4**3).view(4, 4, 4)[1:3, 1:3, 1:3].flatten()
+        self.direct.weight.data = 2 * torch.eye(4**3)[inner]
+        nn.init.constant_(self.direct.bias, -1.5)
+
+    def forward(self, volume: Tensor, rays: Rays, cells: Tensor) -> tuple[Tensor, ...]:
+        """`(N, 8)` scores and `(N, width)` features."""
+        return in_chunks(partial(self._score, volume, rays), cells, rows=_CHUNK_ROWS)
+
+    def _score(self, volume: Tensor, rays: Rays, cells: Tensor) -> tuple[Tensor, Tensor]:
+        window = windows(volume, cells * CELL, range(-1, 3))
+        level = window.mean(1, keepdim=True)
+        window = window.sub_(level).mul_(_GAIN)
+        features = (self.window(window) + self.rays(torch.cat([*rays.through(cells), level], 1))).relu_()
+        return self.scores(features) + self.direct(window), features
+
+
+class _Round(nn.Module):
+    """Each voxel hears a short message from each of its neighbours."""
+
+    def __init__(self, width: int, message: int) -> None:
+        super().__init__()
+        self.speak = nn.Linear(width, message)
+        self.hear = nn.Linear(NEIGHBOURS * message, width)
+        self.update = nn.Linear(width, width)
+
+    def forward(self, state: Tensor, rows: Tensor) -> Tensor:
+        messages = functional.pad(self.speak(state), (0, 0, 1, 0))
+        return in_chunks(partial(self._step, messages), state, rows, rows=_CHUNK_ROWS)[0]
+
+    def _step(self, messages: Tensor, state: Tensor, rows: Tensor) -> tuple[Tensor]:
+        heard = self.hear(gather_neighbours(messages, rows)).add_(state).relu_()
+        return (self.update(heard).add_(state),)
+
+
+class VoxelHead(nn.Module):
+    """Decides each voxel, from its cell's features, the 5×5×5 voxels around it, and its neighbours."""
+
+    def __init__(self, cell_features: int, width: int, message: int, rounds: int) -> None:
+        super().__init__()
+        self.window = nn.Linear(5**3, width)
+        self.cell = nn.Linear(cell_features + 1, width)
+        self.mix = nn.Linear(width, width)
+        self.rounds = nn.ModuleList(_Round(width, message) for _ in range(rounds))
+        self.logit = nn.Linear(width, 1)
+
+    def forward(self, volume: Tensor, voxels: Tensor, cell_features: Tensor, owners: Tensor) -> list[Tensor]:
+        """Logits for `(N, 3)` voxels: the last alone, or in training those before each round too."""
+        around = Neighbourhood(voxels, volume.shape)
+        (rows,) = in_chunks(around.rows_around, around.places, rows=_CHUNK_ROWS)
+        del around
+        (state,) = in_chunks(partial(self._embed, volume, cell_features), voxels, owners, rows=_CHUNK_ROWS)
+        logits = []
+        for step in self.rounds:
+            if self.training:
+                logits.append(self.logit(state)[:, 0])
+            state = step(state, rows)
+        return [*logits, self.logit(state)[:, 0]]
+
+    def _embed(self, volume: Tensor, cell_features: Tensor, voxels: Tensor, owners: Tensor) -> tuple[Tensor]:
+        window = windows(volume, voxels, range(-2, 3))
+        level = window.mean(1, keepdim=True)
+        cell = self.cell(torch.cat([cell_features.index_select(0, owners), level], 1))
+        return (self.mix(self.window(window.sub_(level).mul_(_GAIN)).add_(cell).relu_()),)

@@ -1,0 +1,106 @@
+"""The three stages of `lift`, joined by two gates."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from angiolift.chunks import allocate
+from angiolift.networks.lift.heads import CellHead, VoxelHead
+from angiolift.networks.lift.rays import CELL, RayStage
+
+REJECTED = -16.0  # The logit of a voxel that a gate turned away.
+
+
+class Stages(NamedTuple):
+    """What each stage made of one volume. Positions are indices into the flattened volume."""
+
+    ray_scores: Tensor
+    sifted_positions: Tensor
+    sifted_scores: Tensor
+    positions: Tensor
+    logits: list[Tensor]
+
+
+class LiftNet(nn.Module):
+    """Projection, a 2D U-Net, a depth-aware backprojection, and a sparse head.
+
+    Takes normalised RAS volumes `(B, 1, X, Y, Z)` of any size. In eval mode it returns logits of that
+    shape; in training mode, the `Stages` of each volume, for `LiftLoss`. Both gates pass every score
+    above zero, never a share, so vessels may fill any part of the volume.
+
+    Args:
+        features: Channels at each level of the U-Net on thin slabs.
+        context_features: The same for the U-Net on whole-scan projections.
+        cell_width: Hidden units for each cell that passes the first gate.
+        voxel_width: Hidden units for each voxel that passes the second.
+        message: Numbers that a voxel tells its neighbours in each round.
+        rounds: Rounds of such messages.
+        context_share: Share of training steps that see the whole-scan projections.
+        training_limit: Most cells, and most voxels, that one training step follows past each gate.
+    """
+
+    def __init__(
+        self,
+        features: Sequence[int] = (8, 16, 32),
+        context_features: Sequence[int] = (16, 24, 32, 48),
+        cell_width: int = 32,
+        voxel_width: int = 48,
+        message: int = 8,
+        rounds: int = 3,
+        context_share: float = 0.9,
+        training_limit: int = 12_000,
+    ) -> None:
+        super().__init__()
+        self.rays = RayStage(features, context_features)
+        self.cells = CellHead(features[0], cell_width)
+        self.voxels = VoxelHead(cell_width, voxel_width, message, rounds)
+        self.context_share = context_share
+        self.training_limit = training_limit
+
+    def forward(self, volumes: Tensor) -> Tensor | list[Stages]:
+        if self.training:
+            return [self.stages(volume) for volume in volumes[:, 0]]
+        found = [self.stages(volume)[-2:] for volume in volumes[:, 0].unbind()]
+        logits = allocate((len(found), volumes[0].numel()), volumes).fill_(REJECTED)
+        for row, (positions, rounds) in enumerate(found):
+            logits[row] = logits[row].scatter_(0, positions, rounds[-1].to(logits.dtype))
+        return logits.view(volumes.shape)
+
+    def stages(self, volume: Tensor) -> Stages:
+        """Run one `(X, Y, Z)` volume through the stages."""
+        volume = volume.contiguous()
+        rays = self.rays(volume, not self.training or bool(torch.rand(()) < self.context_share))
+        cells = self._gate(rays.scores)
+        scores, cell_features = self.cells(volume, rays, cells)
+        ray_scores = rays.scores
+        del rays
+
+        owners, corners = self._gate(scores).unbind(1)
+        voxels = _voxels(cells.index_select(0, owners), corners, volume)
+        inside = ((voxels[:, 0] < volume.shape[0]) & (voxels[:, 1] < volume.shape[1])) & (
+            voxels[:, 2] < volume.shape[2]
+        )
+        voxels, owners = voxels[inside], owners[inside]
+        logits = self.voxels(volume, voxels, cell_features, owners)
+        sifted = cells[:0, 0]
+        if self.training:
+            sifted = _positions(_voxels(cells[:, None], torch.arange(8, device=cells.device), volume), volume)
+        return Stages(ray_scores, sifted, scores, _positions(voxels, volume), logits)
+
+    def _gate(self, scores: Tensor) -> Tensor:
+        passed = (scores > 0).nonzero()
+        if self.training and len(passed) > self.training_limit:
+            # A run of the sorted list is a slab of the volume, so voxels keep their neighbours.
+            return passed.roll(int(torch.randint(len(passed), ())), 0)[: self.training_limit]
+        return passed
+
+
+def _voxels(cells: Tensor, corners: Tensor, volume: Tensor) -> Tensor:
+    return cells * CELL + torch.stack([corners // 4, corners // 2 % 2, corners % 2], -1)
+
+
+def _positions(voxels: Tensor, volume: Tensor) -> Tensor:
+    x, y, z = (voxels[..., axis].clamp(max=volume.shape[axis] - 1) for axis in range(3))
+    return (x * volume.shape[1] + y) * volume.shape[2] + z

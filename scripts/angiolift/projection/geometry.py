@@ -1,0 +1,61 @@
+"""Where each voxel lands on the detector."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Parallel rays through an `(X, Y, Z)` volume, turned about its Z axis.
+
+    At 0° rays run along +Y and the detector along +X; at 90° they run along -X and it along +Y.
+    The detector is centred on the volume, and has one row for each Z.
+
+    Args:
+        shape: The volume's size in voxels.
+        spacing: A voxel's size in millimetres.
+        angles: The views, in degrees.
+    """
+
+    shape: tuple[int, ...]
+    spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
+    angles: tuple[float, ...] = (0.0, 30.0, 60.0, 90.0, 120.0, 150.0)
+
+    def __post_init__(self) -> None:
+        for name, kind in (("shape", int), ("spacing", float), ("angles", float)):
+            object.__setattr__(self, name, tuple(map(kind, getattr(self, name))))
+        if len(self.shape) != 3 or len(self.spacing) != 3 or min(*self.shape, *self.spacing) <= 0:
+            raise ValueError(f"shape and spacing need three positive values, got {self.shape}, {self.spacing}")
+        if not self.angles:
+            raise ValueError("a geometry needs at least one angle")
+
+    @property
+    def pixel_mm(self) -> float:
+        """A detector pixel's width: the coarser in-plane spacing, so that no ray slips between voxels."""
+        return max(self.spacing[:2])
+
+    @property
+    def diagonal_mm(self) -> float:
+        """The longest ray."""
+        return math.hypot(self.shape[0] * self.spacing[0], self.shape[1] * self.spacing[1])
+
+    @property
+    def width(self) -> int:
+        """Detector pixels in a row: enough for the volume at any angle."""
+        width = math.ceil(self.diagonal_mm / self.pixel_mm)
+        return width + (width - self.shape[0]) % 2  # Pixels then sit on voxel centres at 0°.
+
+    def rays(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each view and column of voxels, `(views, X * Y)`: its pixel, and its depth in millimetres.
+
+        Depth is measured along the ray, from the plane through the volume's centre.
+        """
+        x, y = ((np.arange(self.shape[axis]) - (self.shape[axis] - 1) / 2) * self.spacing[axis] for axis in (0, 1))
+        angles = np.deg2rad(self.angles)[:, None, None]
+        across = x[:, None] * np.cos(angles) + y * np.sin(angles)
+        depth = y * np.cos(angles) - x[:, None] * np.sin(angles)
+        # The nudge sends voxels that lie on a pixel's edge the same way despite rounding.
+        pixel = np.floor(across / self.pixel_mm + self.width / 2 + 1e-6).astype(np.int64)
+        return pixel.reshape(len(angles), -1), depth.reshape(len(angles), -1).astype(np.float32)
