@@ -1,0 +1,100 @@
+"""A random piece of a head, crowded with vessels of every kind: what the shipped model is trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from angiolift.phantoms.grid import Grid
+from angiolift.phantoms.growth import grow, log_uniform, unit, wander
+from angiolift.phantoms.lesions import plant
+from angiolift.phantoms.tissue import BRAIN, EYE, FACE, Tissue, head_tissue
+from angiolift.phantoms.vessels import Blood, Vessel, draw
+
+SPACING_MM = (0.3, 1.5)
+
+
+@dataclass
+class Scene:
+    grid: Grid
+    tissue: Tissue
+    blood: Blood
+
+
+def random_scene(rng: np.random.Generator, size: int) -> Scene:
+    """A cube of `size` voxels a side. Vessels ignore anatomy, so that only their look gives them away."""
+    in_plane = np.clip(log_uniform(rng, 0.28, 1.9), *SPACING_MM)
+    thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
+    grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
+    tissue = head_tissue(rng, grid)
+    blood = draw(_vessels(rng, grid, tissue) if rng.random() > 0.04 else [], grid)
+    flow = np.exp(rng.uniform(0, 0.2) * grid.field(rng, rng.uniform(2, 6)))
+    cover = blood.cover * tissue.body
+    signal = cover + (blood.signal - blood.cover) * flow * tissue.body
+    return Scene(grid, tissue, Blood(cover, signal, blood.label & tissue.body))
+
+
+def _place(rng: np.random.Generator) -> np.ndarray:
+    direction = unit(rng.normal(size=3))
+    places = [
+        BRAIN[0] + BRAIN[1] * direction * rng.uniform(0, 0.7),
+        BRAIN[0] + BRAIN[1] * direction * rng.uniform(0.85, 1.1),
+        FACE[0] + FACE[1] * direction * rng.uniform(0.2, 0.9),
+        EYE + rng.normal((0, -15, 0), 8),
+    ]
+    return places[rng.choice(4, p=(0.25, 0.45, 0.22, 0.08))]
+
+
+def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
+    step, voxel = grid.spacing.min() / 2, float(grid.spacing.prod() ** (1 / 3))
+    tip = max(0.3, voxel * rng.uniform(0.4, 0.58))
+    body = np.argwhere(tissue.body[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin
+    if not len(body):
+        return []
+    vessels = []
+    for _ in range(rng.integers(2, 6)):
+        radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.75 else log_uniform(rng, 1.4, 3.5)
+        vessels += _trunk(rng, grid, rng.choice(body), radius, step)
+    reach = grid.extent * 0.15
+    targets = rng.choice(body, int(rng.integers(3, 12) * (1 + voxel)))
+    vessels += grow(rng, vessels, targets + rng.normal(0, reach, targets.shape), tip_mm=tip, step=step)
+    if rng.random() < 0.08:
+        vessels += _trunk(rng, grid, rng.choice(body), rng.uniform(3.5, 6), step)
+    plant(rng, vessels, grid, stenoses=rng.integers(3), aneurysms=rng.integers(3))
+    if rng.random() < 0.25:
+        vessels += _sinus(rng, grid, step)
+    return vessels
+
+
+def _trunk(
+    rng: np.random.Generator, grid: Grid, through: np.ndarray, radius: float, step: float
+) -> list[Vessel]:
+    """A vessel across the whole grid, sometimes with a companion that touches it."""
+    half = unit(rng.normal(size=3)) * grid.extent.max() * 0.8
+    knots = wander(
+        rng, through - half, through + half, log_uniform(rng, 4, 12) + 4 * radius, rng.uniform(0.1, 0.45)
+    )
+    contrast = log_uniform(rng, 1.8, 5.5) * np.clip(radius / 1.2, 0.3, 1.3) ** 0.5
+    signal = 1 + contrast * rng.uniform(0.65, 1.2, len(knots))
+    trunks = [
+        Vessel.through(knots, radius * np.linspace(1.15, 0.8, 6) * rng.uniform(0.9, 1.1, 6), signal, step)
+    ]
+    if rng.random() < 0.2:
+        beside = unit(np.cross(half, rng.normal(size=3))) * radius * rng.uniform(1.7, 3.5, (len(knots), 1))
+        trunks.append(Vessel.through(knots + beside, radius * rng.uniform(0.6, 1), signal[::-1], step))
+    return trunks
+
+
+def _sinus(rng: np.random.Generator, grid: Grid, step: float) -> list[Vessel]:
+    """A venous sinus: fused strands of slow blood that hug the inside of the skull."""
+    outward = unit((grid.origin + grid.extent * rng.uniform(0.3, 0.7, 3) - BRAIN[0]) / BRAIN[1])
+    along = unit(np.cross(outward, rng.normal(size=3)))
+    angles = np.linspace(-1, 1, 15)[:, None]
+    arc = outward * np.cos(angles) + along * np.sin(angles)
+    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.2, 4)
+    strands = []
+    for across, depth in ((-0.8, 0.7), (0.8, 0.7), (0, rng.uniform(0.7, 1.8))):
+        knots = BRAIN[0] + arc * (BRAIN[1] - depth * radius) + np.cross(outward, along) * across * radius
+        signal = 1 + contrast * rng.uniform(0.7, 1.2, 12)
+        radii = radius * rng.uniform(0.6, 1.1, 12)
+        strands.append(Vessel.through(knots + rng.normal(0, 0.25 * radius, knots.shape), radii, signal, step))
+    return strands
