@@ -27,7 +27,9 @@ class Geometry:
         for name, kind in (("shape", int), ("spacing", float), ("angles", float)):
             object.__setattr__(self, name, tuple(map(kind, getattr(self, name))))
         if len(self.shape) != 3 or len(self.spacing) != 3 or min(*self.shape, *self.spacing) <= 0:
-            raise ValueError(f"shape and spacing need three positive values, got {self.shape}, {self.spacing}")
+            raise ValueError(
+                f"shape and spacing need three positive values, got {self.shape}, {self.spacing}"
+            )
         if not self.angles:
             raise ValueError("a geometry needs at least one angle")
 
@@ -52,7 +54,9 @@ class Geometry:
 
         Depth is measured along the ray, from the plane through the volume's centre.
         """
-        x, y = ((np.arange(self.shape[axis]) - (self.shape[axis] - 1) / 2) * self.spacing[axis] for axis in (0, 1))
+        x, y = (
+            (np.arange(self.shape[axis]) - (self.shape[axis] - 1) / 2) * self.spacing[axis] for axis in (0, 1)
+        )
         angles = np.deg2rad(self.angles)[:, None, None]
         across = x[:, None] * np.cos(angles) + y * np.sin(angles)
         depth = y * np.cos(angles) - x[:, None] * np.sin(angles)

@@ -69,7 +69,9 @@ class Projector:
         """One row for each column of voxels, holding that column from every volume of the batch."""
         size_x, size_y, size_z = self.geometry.shape
         if volume.shape[-3:] != self.geometry.shape:
-            raise ValueError(f"expected a volume that ends in {self.geometry.shape}, got {tuple(volume.shape)}")
+            raise ValueError(
+                f"expected a volume that ends in {self.geometry.shape}, got {tuple(volume.shape)}"
+            )
         return volume.reshape(-1, size_x * size_y, size_z).transpose(0, 1).flatten(1).contiguous()
 
     def _reduce(self, columns: Tensor, rays: Tensor, how: str) -> Tensor:

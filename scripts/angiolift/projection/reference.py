@@ -24,7 +24,10 @@ def rotated_mip(volume: Tensor, geometry: Geometry) -> Tensor:
 def rotated_backprojection(images: Tensor, geometry: Geometry) -> Tensor:
     """Smear each of `(views, width, Z)` images along its rays, rotate it back, and add them up."""
     x, y = torch.meshgrid(
-        *((torch.arange(geometry.shape[a]) - (geometry.shape[a] - 1) / 2) * geometry.spacing[a] for a in (0, 1)),
+        *(
+            (torch.arange(geometry.shape[a]) - (geometry.shape[a] - 1) / 2) * geometry.spacing[a]
+            for a in (0, 1)
+        ),
         indexing="ij",
     )
     volume = images.new_zeros(geometry.shape)

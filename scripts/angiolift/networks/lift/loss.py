@@ -19,11 +19,15 @@ class LiftLoss(nn.Module):
         self.cell_miss, self.voxel_miss = cell_miss, voxel_miss
 
     def forward(self, outputs: list[Stages], labels: Tensor) -> Tensor:
-        return torch.stack([self._one(*pair) for pair in zip(outputs, labels[:, 0].float(), strict=True)]).mean()
+        return torch.stack(
+            [self._one(*pair) for pair in zip(outputs, labels[:, 0].float(), strict=True)]
+        ).mean()
 
     def _one(self, stages: Stages, label: Tensor) -> Tensor:
         loss = 2 * _cross_entropy(stages.ray_scores, _cell_maxima(label), self.cell_miss)
-        loss = loss + _cross_entropy(stages.sifted_scores, label.take(stages.sifted_positions), self.voxel_miss)
+        loss = loss + _cross_entropy(
+            stages.sifted_scores, label.take(stages.sifted_positions), self.voxel_miss
+        )
         truth = label.take(stages.positions)
         for logits in stages.logits:
             chance = logits.float().sigmoid()
@@ -35,5 +39,7 @@ class LiftLoss(nn.Module):
 
 def _cross_entropy(scores: Tensor, truth: Tensor, miss: float = 1.0) -> Tensor:
     weight = torch.tensor(miss, device=scores.device)
-    total = functional.binary_cross_entropy_with_logits(scores.float(), truth, pos_weight=weight, reduction="sum")
+    total = functional.binary_cross_entropy_with_logits(
+        scores.float(), truth, pos_weight=weight, reduction="sum"
+    )
     return total / max(truth.numel(), 1000)

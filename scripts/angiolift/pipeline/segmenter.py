@@ -1,0 +1,119 @@
+"""From a scan to its mask."""
+
+import math
+import os
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from nibabel import Nifti1Image
+from torch import Tensor
+
+from angiolift.chunks import allocate
+from angiolift.errors import InputError
+from angiolift.io import affine_mm, as_scan, on_grid_of, voxels
+from angiolift.pipeline.device import choose_device
+from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.model import load_model
+from angiolift.pipeline.plausibility import warnings_for
+from angiolift.pipeline.predict import predict
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    """A uint8 mask on the scan's grid, and what its user should be told."""
+
+    mask: Nifti1Image
+    probabilities: Nifti1Image | None
+    warnings: list[str]
+
+
+class Segmenter:
+    """A model that is loaded once, for any number of scans."""
+
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        *,
+        device: torch.device | str | None = None,
+        threshold: float = 0.5,
+    ) -> None:
+        if not 0.001 <= threshold <= 0.999:
+            raise InputError(f"the threshold must be from 0.001 to 0.999, not {threshold}")
+        self.threshold = threshold
+        self.device = choose_device(device)
+        self.model = load_model(model)
+        self.model.network.to(self.device)
+
+    def __call__(self, scan: PathLike | Nifti1Image, *, probabilities: bool = False) -> Segmentation:
+        scan = as_scan(scan)
+        grid = self.grid_for(scan)
+        return self.finish(
+            scan, grid, predict(self.model.network, voxels(scan), grid, self.device), probabilities
+        )
+
+    def grid_for(self, scan: Nifti1Image) -> NetworkGrid:
+        """The grid on which the model reads this scan. Refuses a scan that the model cannot know."""
+        source, modality = scan.extra.get("source", "the scan"), scan.extra.get("modality")
+        if self.model.info.mra_only and modality not in (None, "", "MR"):
+            raise InputError(
+                f"{source}: its modality is {modality}, and these weights know MR angiography only; "
+                "use --model with a model trained on such scans"
+            )
+        try:
+            return NetworkGrid(scan.shape, affine_mm(scan), self.model.info.spacing_mm)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+
+    def finish(
+        self, scan: Nifti1Image, grid: NetworkGrid, logits: Tensor, probabilities: bool
+    ) -> Segmentation:
+        """Threshold RAS logits, on their device, and put the result on the scan's grid."""
+        cut = math.log(self.threshold / (1 - self.threshold))
+        mask = (
+            torch.gt(logits, cut, out=allocate(logits.shape, logits.new_empty(0, dtype=torch.bool)))
+            .cpu()
+            .numpy()
+        )
+        chances = grid.restore(logits.float().sigmoid().cpu().numpy()) if probabilities else None
+        del logits
+        notes = _note_not_finite(voxels(scan)) + warnings_for(
+            grid.orient(voxels(scan)), mask, grid.scan_spacing
+        )
+        return Segmentation(
+            on_grid_of(scan, grid.restore(mask.view(np.uint8))),
+            None if chances is None else on_grid_of(scan, chances),
+            notes,
+        )
+
+
+def segment(
+    scan: PathLike | Nifti1Image, *, model: PathLike | None = None, device: torch.device | str | None = None
+) -> Nifti1Image:
+    """Segment the vessels in a scan.
+
+    Args:
+        scan: A file or DICOM folder in any supported format, or an image in memory.
+        model: A run folder. By default, the shipped weights.
+        device: By default CUDA where there is one, else the CPU.
+
+    Returns:
+        A uint8 mask of 0 and 1 on the scan's grid. Doubts about it are raised as warnings, and listed
+        in `mask.extra["warnings"]`.
+
+    Raises:
+        InputError: If the scan or the model cannot be used.
+    """
+    result = Segmenter(model, device=device)(scan)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
+    result.mask.extra["warnings"] = result.warnings
+    return result.mask
+
+
+def _note_not_finite(values: np.ndarray) -> list[str]:
+    count = values.size - np.count_nonzero(np.isfinite(values)) if values.dtype.kind == "f" else 0
+    return [f"{count} voxels are NaN or infinite, and were taken as background"] if count else []

@@ -1,0 +1,1 @@
+"""The parts that `configs/train.yaml` puts together."""

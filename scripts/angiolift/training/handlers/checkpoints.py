@@ -1,0 +1,72 @@
+"""Everything that a run keeps in its folder, and reading it back to resume."""
+
+import csv
+import pickle
+
+import torch
+from ignite.engine import Events
+
+from angiolift.cohort.ranks import rank
+from angiolift.errors import InputError
+from angiolift.files import atomic_path
+from angiolift.pipeline.model import FORMAT, ModelInfo, save_model, save_tensors
+from angiolift.training.plan import CHECKPOINT
+from angiolift.training.sources import SPLIT, Source
+from angiolift.training.trainer import Progress, Trainer
+
+HISTORY = "history.csv"
+
+
+class Resume:
+    """Puts a resumed run back where its last checkpoint left it."""
+
+    def attach(self, trainer: Trainer) -> None:
+        if not trainer.plan.has_checkpoint:
+            return
+        path = trainer.plan.folder / CHECKPOINT
+        try:
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+        except (RuntimeError, pickle.UnpicklingError, EOFError):
+            raise InputError(f"{path}: damaged; start a new run with --init_from {path.parent}") from None
+        trainer.progress = Progress(**saved["progress"])
+        trainer.state.epoch = len(trainer.progress.history)
+        trainer.state.iteration = trainer.state.epoch * trainer.state.epoch_length
+
+        @trainer.on(Events.STARTED)
+        def load() -> None:
+            trainer.bare_network.load_state_dict(saved["network"])
+            trainer.optimizer.load_state_dict(saved["optimizer"])
+
+
+class Checkpoints:
+    """After each epoch rank 0 writes the best model, the history and the state to resume from."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def attach(self, trainer: Trainer) -> None:
+        if rank() == 0:
+            trainer.add_event_handler(Events.STARTED, self._begin)
+            trainer.add_event_handler(Events.EPOCH_COMPLETED, self._save)
+
+    def _begin(self, trainer: Trainer) -> None:
+        trainer.plan.claim_folder()
+        if self.source.split is not None:
+            self.source.split.save(trainer.plan.folder / SPLIT)
+
+    def _save(self, trainer: Trainer) -> None:
+        folder, settings, progress = trainer.plan.folder, trainer.plan.settings, trainer.progress
+        on_phantoms = self.source.split is None
+        info = ModelInfo(
+            settings.architecture, settings.network_settings, self.source.spacing_mm, on_phantoms
+        )
+        save_model(folder, progress.best_weights, info)
+        with atomic_path(folder / HISTORY) as path, path.open("w", newline="", encoding="utf-8") as table:
+            writer = csv.DictWriter(table, list(progress.history[-1]))
+            writer.writeheader()
+            writer.writerows(
+                {name: round(value, 5) for name, value in row.items()} for row in progress.history
+            )
+        # Last, so that a run killed before it repeats this epoch and writes the others again.
+        state = {"network": trainer.bare_network.state_dict(), "optimizer": trainer.optimizer.state_dict()}
+        save_tensors(folder / CHECKPOINT, {"format": FORMAT, "progress": vars(progress), **state})

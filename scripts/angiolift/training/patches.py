@@ -1,0 +1,83 @@
+"""The data sets that the engines iterate over."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from monai.transforms import Compose
+from torch import Tensor
+from torch.nn import functional
+from torch.utils.data import Dataset, IterableDataset
+
+from angiolift.cohort.ranks import own_share, rank
+from angiolift.pipeline.intensity import AIR
+from angiolift.training.plan import Settings
+from angiolift.training.sources import Example, Source
+
+_ON_VESSEL = 2 / 3
+
+
+class Patches(IterableDataset):
+    """Endless random patches. Each is a function of the seed, the rank and its number, so runs repeat.
+
+    `data` is where MONAI Label puts its list of scans; the config hands it on to `source`.
+    """
+
+    def __init__(self, source: Source, settings: Settings, transform: Compose, data: Any = None) -> None:
+        self.source, self.settings, self.transform = source, settings, transform
+        self.next_index = 0
+
+    def __iter__(self) -> Iterator[dict[str, Tensor]]:
+        while True:
+            self.next_index += 1
+            yield self[self.next_index - 1]
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        rng = np.random.default_rng([self.settings.seed, rank(), index])
+        example = self.source.draw(index, rng)
+        size = self.settings.patch_size
+        item = _item(example if size is None else _crop(example, size, rng))
+        if size is not None and self.settings.batch_size > 1:  # Those of a batch must stack.
+            short = np.subtract(size, item["image"].shape[1:])
+            margins = [int(side) for missing in short[::-1] for side in (0, missing)]
+            item = {key: functional.pad(item[key], margins, value=fill) for key, fill in _PADDING.items()}
+        self.transform.set_random_state(int(rng.integers(2**31)))
+        item = self.transform(item)
+        return {key: item[key].as_subclass(Tensor) for key in _PADDING}
+
+
+class ValidationScans(Dataset):
+    """This process's share of the validation scans, whole. `data` is as for `Patches`."""
+
+    def __init__(self, source: Source, data: Any = None) -> None:
+        self._examples = own_share(source.validation)
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    def __getitem__(self, index: int) -> dict[str, Tensor]:
+        return _item(self._examples[index])
+
+
+_PADDING = {"image": AIR, "label": 0.0}
+
+
+def _item(example: Example) -> dict[str, Tensor]:
+    return {"image": example.image[None].float(), "label": example.label[None].float()}
+
+
+def _crop(example: Example, patch_size: Sequence[int], rng: np.random.Generator) -> Example:
+    shape = np.array(example.label.shape)
+    size = np.minimum(patch_size, shape)
+    centre = rng.integers(shape)
+    if rng.random() < _ON_VESSEL and (vessel := _random_vessel_voxel(example.label, rng)) is not None:
+        centre = vessel + rng.integers(-size // 4, size // 4 + 1)
+    start = np.clip(centre - size // 2, 0, shape - size)
+    box = tuple(slice(first, first + length) for first, length in zip(start, size, strict=True))
+    return Example(example.image[box], example.label[box])
+
+
+def _random_vessel_voxel(label: Tensor, rng: np.random.Generator) -> np.ndarray | None:
+    positions = np.flatnonzero(label.numpy())
+    return np.array(np.unravel_index(rng.choice(positions), label.shape)) if positions.size else None

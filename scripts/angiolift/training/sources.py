@@ -1,0 +1,106 @@
+"""Where training volumes come from: the user's scans, or an endless stream of phantoms."""
+
+import itertools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from nibabel import Nifti1Image
+from torch import Tensor
+
+from angiolift.cohort.ranks import rank
+from angiolift.datasets import Case, Split, load_cases, read_dataset, split_from_lists
+from angiolift.errors import InputError
+from angiolift.io import affine_mm, voxels
+from angiolift.phantoms.stream import PhantomStream
+from angiolift.pipeline.grid import NetworkGrid
+from angiolift.training.plan import Plan
+
+SPLIT = "split.json"
+_VALIDATION_PHANTOMS = 48
+_PHANTOM_SPACING_MM = [[0.3] * 3, [1.5] * 3]
+
+
+@dataclass(frozen=True)
+class Example:
+    """A normalised RAS volume and its boolean label."""
+
+    image: Tensor
+    label: Tensor
+
+
+class Source(Protocol):
+    """`two_sided` says that labels lie on both sides of the body, so that a mirror image is as true."""
+
+    validation: list[Example]
+    spacing_mm: list[list[float]]
+    two_sided: bool
+    split: Split | None
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example: ...
+
+
+class Scans:
+    """A training set, read and checked once, and held in memory at three bytes a voxel."""
+
+    def __init__(self, split: Split, label_values: list[float] | None) -> None:
+        self.split: Split | None = split
+        loaded = load_cases(split.train + split.val, _prepare, label_values)
+        self._training = [example for example, _ in loaded[: len(split.train)]]
+        self.validation = [example for example, _ in loaded[len(split.train) :]]
+        if not any(example.label.any() for example in self._training):
+            raise InputError(
+                "no scan of the training part has a labelled vessel; check the labels and the split"
+            )
+        spacings = np.array([spacing for _, spacing in loaded[: len(split.train)]])
+        self.spacing_mm = [spacings.min(0).round(4).tolist(), spacings.max(0).round(4).tolist()]
+        halves = np.array([[half.sum() for half in e.label.tensor_split(2)] for e in self._training])
+        self.two_sided = bool(np.median(halves.min(1) / halves.sum(1).clip(min=1)) > 0.2)
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        return self._training[rng.integers(len(self._training))]
+
+
+class Phantoms:
+    """Phantoms that are made as training asks for them."""
+
+    spacing_mm = _PHANTOM_SPACING_MM
+    two_sided = False  # The stream mirrors them already.
+    split: Split | None = None
+
+    def __init__(self, seed: int, rank: int) -> None:
+        # Stream 0 validates every run, and is never trained on.
+        self._stream = PhantomStream(1 + seed + (rank << 32))
+        unseen = map(_normalised, map(PhantomStream(0).sample, itertools.count()))
+        with_vessels = (example for example in unseen if example.label.sum() >= 100)
+        self.validation = list(itertools.islice(with_vessels, _VALIDATION_PHANTOMS))
+
+    def draw(self, index: int, rng: np.random.Generator) -> Example:
+        return _normalised(self._stream.sample(index))
+
+
+def open_source(plan: Plan, train: list[dict[str, Any]] | None, val: list[dict[str, Any]] | None) -> Source:
+    """The resumed run's split, or else the lists that MONAI Label gives, the data set, or phantoms."""
+    settings = plan.settings
+    if plan.resume and (plan.folder / SPLIT).exists():
+        split = read_dataset(plan.folder / SPLIT)
+    elif train is not None:
+        split = split_from_lists(train, val, seed=settings.seed)
+    elif settings.dataset_dir is not None:
+        split = read_dataset(Path(settings.dataset_dir), seed=settings.seed)
+    else:
+        return Phantoms(settings.seed, rank())
+    return Scans(split, settings.label_values)
+
+
+def _prepare(case: Case, scan: Nifti1Image, label: np.ndarray) -> tuple[Example, np.ndarray]:
+    grid = NetworkGrid(scan.shape, affine_mm(scan))
+    example = Example(grid.prepare(voxels(scan)).half(), torch.from_numpy(grid.orient(label).copy()))
+    return example, grid.scan_spacing
+
+
+def _normalised(sample: tuple[np.ndarray, np.ndarray]) -> Example:
+    image, label = sample
+    return Example(NetworkGrid(image.shape, np.eye(4)).prepare(image), torch.from_numpy(label))

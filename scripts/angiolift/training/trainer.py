@@ -1,0 +1,82 @@
+"""The Ignite engine of a run, and the record that its handlers share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from ignite.engine import Events
+from monai.engines import IterationEvents, SupervisedTrainer
+from torch import Tensor
+
+from angiolift.cohort.ranks import rank
+from angiolift.training.plan import Plan
+
+_NO_LIMIT = 10**9
+_LARGEST_GRADIENT = 1.0
+
+
+@dataclass
+class Progress:
+    """How far a run has come. A checkpoint holds it."""
+
+    steps: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)  # One row for each epoch.
+    best_epoch: int = 0
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Trainer(SupervisedTrainer):
+    """MONAI's trainer, with epochs of a fixed number of steps that a seed repeats, and clipped gradients.
+
+    `max_epochs` is where MONAI Label puts its limit; the config hands it on to `plan`.
+    """
+
+    def __init__(self, plan: Plan, device: torch.device, max_epochs: int | None, **arguments: Any) -> None:
+        self.plan = plan
+        self.progress = Progress()
+        self.spent = 0.0  # The share of the budget, from 0 to 1.
+        super().__init__(
+            device,
+            _NO_LIMIT,
+            epoch_length=plan.settings.steps_per_epoch,
+            amp=device.type == "cuda",
+            decollate=False,
+            optim_set_to_none=True,
+            **arguments,
+        )
+        self.add_event_handler(Events.EPOCH_STARTED, self._seed_epoch)
+        self.add_event_handler(IterationEvents.BACKWARD_COMPLETED, self._clip_gradients)
+
+    @property
+    def bare_network(self) -> torch.nn.Module:
+        """The network without its DDP wrapper."""
+        return getattr(self.network, "module", self.network)
+
+    def run(self) -> None:  # type: ignore[override]
+        with _denormals_flushed():
+            super().run()
+
+    def _seed_epoch(self) -> None:
+        settings, epoch = self.plan.settings, self.state.epoch
+        torch.manual_seed(hash((settings.seed, rank(), epoch)))
+        self.state.dataloader.dataset.next_index = (
+            (epoch - 1) * settings.steps_per_epoch * settings.batch_size
+        )
+
+    def _clip_gradients(self) -> None:
+        if self.scaler is not None:
+            self.scaler.unscale_(self.optimizer)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT, foreach=True)
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    """The gradients of sure voxels are so small that a CPU would slow down on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
