@@ -1,0 +1,42 @@
+"""Measure the vessels in a mask, and point to narrowings, bulges and gaps."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from angiolift.errors import InputError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("mask", type=Path, help="a vessel mask; every voxel but zero is vessel")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FILE.json",
+        help="FILE.surface.stl, FILE.centrelines.vtk and FILE.findings.mrk.json, for 3D Slicer, go beside it",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace those files if they exist")
+
+
+def run(options: Namespace) -> None:
+    from angiolift.io import load_mask
+    from angiolift.measure import export, measure
+    from angiolift.measure.measures import summary
+
+    output = options.output
+    if output.suffix.lower() != ".json":
+        raise InputError(f"{output}: the measures are JSON; give an output that ends in .json")
+    surface, centrelines, findings = map(
+        output.with_suffix, (".surface.stl", ".centrelines.vtk", ".findings.mrk.json")
+    )
+    for path in (output, surface, centrelines, findings):
+        if path.is_dir() or (path.exists() and not options.overwrite):
+            raise InputError(f"{path}: already exists. Choose another output, or add --overwrite.")
+
+    mask = load_mask(options.mask)
+    measures = measure(mask)
+    export.save_surface(mask, surface)
+    export.save_centrelines(measures, centrelines)
+    export.save_findings(measures, findings)
+    export.save_measures(measures, output)
+    print(*mask.extra.get("notes", ()), summary(measures), f"Wrote {output}", sep="\n")

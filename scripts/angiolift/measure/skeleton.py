@@ -1,0 +1,136 @@
+"""The skeleton: which way the vessels run and where they meet.
+
+A wave spreads through the lumen from the deepest voxel of each piece. Each connected part of a wave front
+is one cross-section, and the skeleton joins their centres (a Reeb graph). Unlike voxel thinning, it works
+in millimetres, finds centres between voxels, cannot erase a tube, and never visits the background.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import networkx as nx
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.spatial import KDTree
+
+from angiolift.measure.curves import arc_length
+from angiolift.measure.lumen import Lumen
+
+Chain = list[int]  # cross-sections from one end or junction to the next
+
+
+class Skeleton:
+    """A graph of cross-sections, with spurs pruned.
+
+    Attributes:
+        centre: (M, 3) the centre of each cross-section.
+        depth: (M,) the depth of its centre or of its deepest voxel, whichever is greater.
+        piece: (M,) the piece of the lumen that it lies in.
+    """
+
+    def __init__(self, lumen: Lumen) -> None:
+        self.lumen = lumen
+        section = _cross_sections(lumen)
+        sizes = np.bincount(section)
+        self.centre = np.column_stack([np.bincount(section, axis) / sizes for axis in lumen.points.T])
+        self.depth = lumen.depth_at(self.centre)
+        np.maximum.at(self.depth, section, lumen.depth)
+        self._surround = _widest_around(self.centre, self.depth)
+        self.piece = np.zeros(len(sizes), dtype=int)
+        self.piece[section] = lumen.piece
+
+        first, second = section[lumen.links.row], section[lumen.links.col]
+        between = first != second
+        pairs = np.unique(first[between].astype(np.int64) * len(sizes) + second[between])
+        self.graph = nx.Graph(np.column_stack(np.divmod(pairs, len(sizes))).tolist())
+        while self._prune_spurs() or self._open_small_loops() or self._merge_close_junctions():
+            pass
+
+    def chains(self) -> list[Chain]:
+        return list(self._walk())
+
+    def length(self, chain: Chain) -> float:
+        return float(arc_length(self.centre[chain])[-1])
+
+    def _walk(self) -> Iterator[Chain]:
+        neighbours = dict(self.graph.adjacency())
+        walked = set()
+        # Ends and junctions first: what is left after them is a ring that has neither.
+        for start in sorted(neighbours, key=lambda node: len(neighbours[node]) == 2):
+            for node in neighbours[start]:
+                if (start, node) in walked:
+                    continue
+                chain = [start, node]
+                while len(neighbours[node]) == 2 and node != start:
+                    node = next(other for other in neighbours[node] if other != chain[-2])
+                    chain.append(node)
+                walked.update(pairwise(chain), pairwise(reversed(chain)))
+                yield chain
+
+    def _prune_spurs(self) -> bool:
+        """Drop dead ends that are bumps or sacs on a wall. Their voxels then count for that wall."""
+        degree = self.graph.degree
+        ends = [chain[::-1] if degree[chain[0]] == 1 else chain for chain in self.chains()]
+        ends = [chain for chain in ends if degree[chain[-1]] == 1 and degree[chain[0]] > 2]
+        pruned = False
+        for length, chain in sorted((self.length(chain), chain) for chain in ends):
+            wall, own = self._surround[chain[0]], self.depth[chain[1:]].max()
+            if length >= wall + max(3 * own, 1.5 * self.lumen.step) or degree[chain[0]] < 3:
+                continue
+            cut_short = length > 2 * wall and self.lumen.distance_to_edge(self.centre[chain[-1]]) < own
+            if not cut_short:
+                self.graph.remove_nodes_from(chain[1:])
+                pruned = True
+        return pruned
+
+    def _open_small_loops(self) -> bool:
+        """A pinhole through a vessel splits it for a moment. Keep the wider way round."""
+        ways: dict[frozenset[int], list[Chain]] = {}
+        for chain in self.chains():
+            depth = self.depth[chain].max()
+            if self.length(chain) < 4 * depth + 2 * self.lumen.step:
+                ways.setdefault(frozenset((chain[0], chain[-1])), []).append(chain)
+        opened = False
+        for ends, chains in ways.items():
+            chains.sort(key=lambda chain: self.depth[chain].mean(), reverse=True)
+            for chain in chains[len(ends) - 1 :]:
+                self.graph.remove_edges_from(pairwise(chain))
+                opened = True
+        return opened
+
+    def _merge_close_junctions(self) -> bool:
+        """Two junctions within one vessel's radius of each other are one, as where vessels cross."""
+        moved: set[int] = set()
+        for chain in self.chains():
+            kept, gone = chain[0], chain[-1]
+            if kept == gone or moved & {kept, gone} or min(len(self.graph[kept]), len(self.graph[gone])) < 3:
+                continue
+            if self.length(chain) < self.depth[chain].max():
+                self.centre[kept], self.depth[kept] = self.centre[chain].mean(axis=0), self.depth[chain].max()
+                others = [node for node in self.graph[gone] if node not in chain]
+                self.graph.remove_nodes_from(chain[1:])
+                self.graph.add_edges_from((kept, node) for node in others)
+                moved.update([*chain, *others])
+        return bool(moved)
+
+
+def _widest_around(centre: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The radius of the widest vessel that each section lies in: a front breaks up at a wide one's wall."""
+    inside = KDTree(centre).query_ball_point(centre, 1.5 * depth, return_sorted=False)
+    widest = depth.copy()
+    np.maximum.at(widest, np.concatenate(inside), np.repeat(depth, [len(nodes) for nodes in inside]))
+    return widest
+
+
+def _cross_sections(lumen: Lumen) -> np.ndarray:
+    """Number each voxel by the connected part of the wave front that it lies in."""
+    deepest_first = np.argsort(-lumen.depth, kind="stable")
+    sources = deepest_first[np.unique(lumen.piece[deepest_first], return_index=True)[1]]
+    distance = dijkstra(lumen.links.tocsr(), directed=False, indices=sources, min_only=True)
+    # Fronts are thicker than the longest link, so that none is skipped and none falls apart.
+    front = (distance / (1.001 * lumen.step)).astype(np.int32)
+    links = lumen.links
+    within = front[links.row] == front[links.col]
+    joined = coo_array((links.data[within], (links.row[within], links.col[within])), shape=links.shape)
+    return connected_components(joined, directed=False)[1]

@@ -1,0 +1,93 @@
+"""Maximum intensity projections, as a radiologist expects them: the patient's right is on the left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from angiolift.projection.geometry import Geometry
+from angiolift.projection.projector import Projector
+from angiolift.report.volume import Volume
+
+HALF_TURN_FRAMES = 24
+
+# The axis looked along, and the marks at the left, right, top and bottom.
+_STILLS = {"Axial": (2, "RLAP"), "Coronal": (1, "RLSI"), "Sagittal": (0, "APSI")}
+
+
+@dataclass(frozen=True)
+class View:
+    """One projection of the scan and of its mask, with rows from the top."""
+
+    name: str
+    grey: np.ndarray  # uint8
+    mask: np.ndarray  # bool
+    size_mm: tuple[float, float]  # width and height
+    marks: Sequence[str]  # left, right, top, bottom
+    spots: np.ndarray  # (n, 2) where given positions appear, as shares of the width and height
+
+
+def stills(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
+    """The axial, coronal and sagittal views."""
+    images = [volume.values.max(axis=axis) for axis, _ in _STILLS.values()]
+    located = volume.locate(positions_ras_mm)
+    views = []
+    for (name, (axis, marks)), grey in zip(_STILLS.items(), _to_grey(images), strict=True):
+        width, height = np.delete(volume.size_mm, axis)
+        spots = 1 - np.delete(located, axis, axis=1)
+        views.append(
+            View(name, _upright(grey), _upright(volume.mask.any(axis=axis)), (width, height), marks, spots)
+        )
+    return views
+
+
+def half_turn(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
+    """Views about the head-to-foot axis, from the front by way of the patient's left.
+
+    The other half of the turn is their mirror images.
+    """
+    angles = np.linspace(0, 180, HALF_TURN_FRAMES, endpoint=False)
+    geometry = Geometry(volume.values.shape, tuple(volume.spacing), tuple(angles))
+    values = torch.from_numpy(np.array(volume.values, dtype=np.float32, order="C"))
+    images = Projector(geometry).mip(values).numpy()
+    x, y, z = np.nonzero(volume.mask)
+    pixels = geometry.rays()[0][:, x * volume.mask.shape[1] + y]
+    masks = np.zeros(images.shape, dtype=bool)
+    masks[np.arange(len(angles))[:, None], pixels, z] = True
+
+    # The detector is as wide as the volume's diagonal, but its corners seldom hold a vessel.
+    spare = int((geometry.width - volume.size_mm[:2].max() / geometry.pixel_mm) / 2)
+    spare = max(0, min(pixels.min(initial=spare), geometry.width - 1 - pixels.max(initial=0)))
+    images, masks = (array[:, spare : geometry.width - spare] for array in (images, masks))
+    size = (images.shape[1] * geometry.pixel_mm, volume.size_mm[2])
+
+    located = volume.locate(positions_ras_mm)
+    offsets = ((located - 0.5) * volume.size_mm)[:, :2]
+    views = []
+    for angle, grey, mask in zip(np.radians(angles), _to_grey(list(images)), masks, strict=True):
+        leftward = np.array([np.cos(angle), np.sin(angle)])
+        spots = np.column_stack([0.5 - offsets @ leftward / size[0], 1 - located[:, 2]])
+        marks = (_direction(leftward), _direction(-leftward), "S", "I")
+        views.append(View(f"{np.degrees(angle):g}°", _upright(grey), _upright(mask), size, marks, spots))
+    return views
+
+
+def _direction(towards: np.ndarray) -> str:
+    """The letters for a direction in the axial plane, the nearer first, as in DICOM: R, RA, AR, A."""
+    letters = ["LR"[int(towards[0] > 0)], "PA"[int(towards[1] > 0)]]
+    return "".join(letters[axis] for axis in np.argsort(-abs(towards)) if abs(towards[axis]) > 0.3)
+
+
+def _upright(image: np.ndarray) -> np.ndarray:
+    """From axes that grow to the left and the top, to rows and columns."""
+    return image[::-1, ::-1].T
+
+
+def _to_grey(images: list[np.ndarray]) -> list[np.ndarray]:
+    """One window for all, from the darker tissue to the brightest vessels."""
+    values = np.concatenate([image.ravel() for image in images]).astype(np.float32)
+    above = values[values > values.min()]
+    low, high = np.percentile(above, [10, 99.8]) if len(above) else (values[0], values[0] + 1)
+    low = max(values.min(), low - 0.05 * (high - low)) if high > low else values.min()
+    return [(255 * np.clip((image - low) / (high - low), 0, 1)).astype(np.uint8) for image in images]

@@ -1,0 +1,79 @@
+"""A scan and its mask, arranged for drawing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel import Nifti1Image, orientations
+from nibabel.affines import apply_affine, from_matvec, voxel_sizes
+
+from angiolift.io import affine_mm, align_to, vessel_voxels, voxels
+
+_PLANES = ((1, 2), (0, 2), (0, 1))
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Axes run as near to the patient's right, front and top as the scan's own allow."""
+
+    values: np.ndarray
+    mask: np.ndarray
+    affine: np.ndarray
+
+    @classmethod
+    def of(cls, scan: Nifti1Image, mask: Nifti1Image) -> "Volume":
+        affine, values = affine_mm(scan), voxels(scan)
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            values = np.where(finite, values, values.min(where=finite, initial=np.inf))
+        order = orientations.io_orientation(affine)
+        return cls(
+            orientations.apply_orientation(values, order),
+            orientations.apply_orientation(vessel_voxels(align_to(mask, scan)), order),
+            affine @ orientations.inv_ornt_aff(order, values.shape),
+        )
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return voxel_sizes(self.affine)
+
+    @property
+    def size_mm(self) -> np.ndarray:
+        return self.spacing * self.values.shape
+
+    @property
+    def tilt_degrees(self) -> float:
+        """The largest angle between one of its axes and the patient's."""
+        return float(np.degrees(np.arccos(np.clip(np.diag(self.affine)[:3] / self.spacing, -1, 1))).max())
+
+    def locate(self, positions_ras_mm: np.ndarray) -> np.ndarray:
+        """Positions as shares of each side, from 0 to 1."""
+        return (apply_affine(np.linalg.inv(self.affine), positions_ras_mm) + 0.5) / self.values.shape
+
+    def around(self, position_ras_mm: np.ndarray, side_mm: float) -> "Volume":
+        """A cube, or as much of it as was scanned."""
+        centre = np.clip(self.locate(position_ras_mm), 0, 1) * self.values.shape
+        half = np.maximum(side_mm / 2 / self.spacing, 1)
+        return self._crop(
+            np.maximum(np.rint(centre - half), 0).astype(int), np.rint(centre + half).astype(int)
+        )
+
+    def without_padding(self) -> "Volume":
+        brightest = [self.values.max(axis=plane) for plane in _PLANES]
+        floor = self.values.min()
+        used = [
+            np.flatnonzero((peak > floor) | self.mask.any(axis=plane) | (peak.max() == floor))
+            for peak, plane in zip(brightest, _PLANES, strict=True)
+        ]
+        return self._crop(np.array([rows[0] for rows in used]), np.array([rows[-1] + 1 for rows in used]))
+
+    def at_most(self, side: int) -> "Volume":
+        """Shrunk by whole factors. Keeping the maximum of each block loses no vessel."""
+        values, mask = self.values, self.mask
+        factors = -(-np.array(values.shape) // side)
+        for axis in np.flatnonzero(factors > 1):
+            starts = np.arange(0, values.shape[axis], factors[axis])
+            values, mask = (np.maximum.reduceat(array, starts, axis) for array in (values, mask))
+        return Volume(values, mask, self.affine @ from_matvec(np.diag(factors), (factors - 1) / 2))
+
+    def _crop(self, low: np.ndarray, high: np.ndarray) -> "Volume":
+        box = tuple(map(slice, low, high))
+        return Volume(self.values[box], self.mask[box], self.affine @ from_matvec(np.eye(3), low))
