@@ -22,11 +22,12 @@ EXTENT_MM = np.array([176, 212, 116])
 ARTERIES: dict[str, tuple[str | None, float, tuple[float, float], list[tuple[int, int, int]]]] = {
     "carotid": (None, 0, (2.6, 1.9), [(30, -6, -75), (30, -8, -52), (28, -6, -38), (16, 4, -31), (13, 6, -20),
                                       (14, 17, -17), (13, 18, -9), (13, 10, -5), (15, 9, 2)]),
-    "middle": ("carotid", 1, (1.6, 0.8), [(26, 11, 3), (38, 10, 2), (44, 0, 10), (43, -16, 20), (49, -36, 28)]),
+    "middle": ("carotid", 1, (1.6, 0.8), [(26, 11, 3), (38, 10, 2), (44, 0, 10), (43, -16, 20),
+                                          (49, -36, 28)]),
     "middle, upper": ("middle", 0.27, (1.2, 0.7), [(39, 19, 11), (38, 15, 24), (44, 6, 36)]),
     "middle, lower": ("middle", 0.4, (1.1, 0.7), [(52, -5, 2), (54, -22, 3), (53, -40, 8)]),
-    "anterior": ("carotid", 1, (1.3, 0.8), [(8, 13, 4), (3, 19, 7), (3, 32, 14), (3, 35, 28), (3, 20, 40),
-                                            (3, -5, 44), (3, -30, 42)]),
+    "anterior": ("carotid", 1, (1.3, 0.8), [(8, 13, 4), (4, 19, 7), (4, 32, 14), (4, 35, 28), (4, 20, 40),
+                                            (4, -5, 44), (4, -30, 42)]),
     "vertebral": (None, 0, (1.7, 1.5), [(16, -30, -75), (17, -32, -56), (10, -24, -45), (0, -14, -34)]),
     "posterior": ("basilar", 1, (1.3, 0.7), [(9, -7, 0), (18, -16, -2), (19, -31, 1), (12, -48, 6),
                                              (11, -70, 10)]),
@@ -85,6 +86,7 @@ def _arteries(rng: np.random.Generator, step: float) -> list[Vessel]:
                 knots = np.vstack(
                     [*(wander(rng, a, b, 20, swing=0.12)[:-1] for a, b in pairwise(knots)), knots[-1]]
                 )
+                knots[2:, 0] = side * np.maximum(side * knots[2:, 0], 2.5)  # Keep off the midline.
             radius = np.array(radii) * rng.uniform(0.92, 1.08)
             named[name] = Vessel.through(knots, radius, 1 + 3 * radius**0.6, step)
             (cerebral if parent else trunks).append(named[name])

@@ -32,19 +32,20 @@ class Protocol:
     @classmethod
     def random(cls, rng: np.random.Generator, spacing: np.ndarray) -> "Protocol":
         """Any protocol that the model should cope with. Fine grids are more often interpolated."""
-        acquired = rng.uniform(0.35, 0.8) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
+        acquired = rng.uniform(0.4, 0.9) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
         subtracted, saturated = rng.random() < 0.08, rng.random() < 0.2
+        ceiling = rng.uniform(1.5, 2.6) if saturated else np.inf
         return cls(
-            fat=rng.uniform(0.6, 1.8 if saturated else 2.2) * (-1 if rng.random() < 0.6 else 1),
+            fat=min(rng.triangular(0.5, 1.9, 2.4), 0.75 * ceiling) * (-1 if rng.random() < 0.7 else 1),
             background=rng.uniform(0, 0.3) if subtracted else 1.0,
-            inflow=rng.uniform(0.4, 0.65) if saturated else log_uniform(rng, 0.7, 1.4),
-            noise=log_uniform(rng, 0.025, 0.13),
+            inflow=rng.uniform(0.5, 0.9) if saturated else log_uniform(rng, 0.8, 1.3),
+            noise=log_uniform(rng, 0.03, 0.12),
             resolution=tuple(np.clip(spacing / acquired, 0.4, 1)),
-            apodisation=rng.uniform(0, 0.8),
+            apodisation=rng.uniform(0, 1) * min(acquired[0] / spacing[0], 1) ** 2,
             slab_slices=int(rng.integers(10, 60)),
             seams=rng.uniform(0, 0.2) * (rng.random() < 0.5),
-            bias=rng.uniform(0, 0.15),
-            ceiling=rng.uniform(2, 2.8) if saturated else np.inf,
+            bias=rng.uniform(0, 0.3 if saturated else 0.15),
+            ceiling=ceiling,
             skull_stripped=rng.random() < 0.1,
         )
 

@@ -26,11 +26,22 @@ def random_scene(rng: np.random.Generator, size: int) -> Scene:
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
     tissue = head_tissue(rng, grid)
-    blood = draw(_vessels(rng, grid, tissue) if rng.random() > 0.04 else [], grid)
+    vessels = _vessels(rng, grid, tissue) if rng.random() > 0.04 else []
+    vessels = [part for vessel in vessels if len((part := _distinct_part(vessel, grid, tissue)).points)]
+    # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
+    blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.66).label
     flow = np.exp(rng.uniform(0, 0.2) * grid.field(rng, rng.uniform(2, 6)))
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
-    return Scene(grid, tissue, Blood(cover, signal, blood.label & tissue.body))
+    return Scene(grid, tissue, Blood(cover, signal, label & tissue.body))
+
+
+def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
+    """Outside the brain a faint vessel looks just like a strand of fat, so only bright ones run there."""
+    voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
+    brightness = np.median(vessel.signal * np.minimum(vessel.radius / max(0.7, 0.7 * grid.spacing.mean()), 1))
+    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3)
+    return Vessel(vessel.points[keep], vessel.radius[keep], vessel.signal[keep])
 
 
 def _place(rng: np.random.Generator) -> np.ndarray:
@@ -41,26 +52,29 @@ def _place(rng: np.random.Generator) -> np.ndarray:
         FACE[0] + FACE[1] * direction * rng.uniform(0.2, 0.9),
         EYE + rng.normal((0, -15, 0), 8),
     ]
-    return places[rng.choice(4, p=(0.25, 0.45, 0.22, 0.08))]
+    return places[rng.choice(4, p=(0.25, 0.42, 0.23, 0.1))]
 
 
 def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
     step, voxel = grid.spacing.min() / 2, float(grid.spacing.prod() ** (1 / 3))
-    tip = max(0.3, voxel * rng.uniform(0.4, 0.58))
-    body = np.argwhere(tissue.body[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin
+    tip = max(0.3, voxel * rng.uniform(0.3, 0.5))
+    body, brain = (np.argwhere(part[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin for part in (tissue.body, tissue.brain))
     if not len(body):
         return []
     vessels = []
-    for _ in range(rng.integers(2, 6)):
-        radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.75 else log_uniform(rng, 1.4, 3.5)
+    for _ in range(rng.integers(1, 5)):
+        radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.65 else log_uniform(rng, 1.4, 3.5)
         vessels += _trunk(rng, grid, rng.choice(body), radius, step)
-    reach = grid.extent * 0.15
-    targets = rng.choice(body, int(rng.integers(3, 12) * (1 + voxel)))
+    if len(brain) > 200:
+        for _ in range(rng.integers(1, 3 + int(4 * voxel))):
+            vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
+    reach = grid.extent * 0.1
+    targets = rng.choice(brain if len(brain) > 200 else body, int(rng.integers(3, 12) * (1 + voxel)))
     vessels += grow(rng, vessels, targets + rng.normal(0, reach, targets.shape), tip_mm=tip, step=step)
     if rng.random() < 0.08:
         vessels += _trunk(rng, grid, rng.choice(body), rng.uniform(3.5, 6), step)
     plant(rng, vessels, grid, stenoses=rng.integers(3), aneurysms=rng.integers(3))
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         vessels += _sinus(rng, grid, step)
     return vessels
 
@@ -73,7 +87,7 @@ def _trunk(
     knots = wander(
         rng, through - half, through + half, log_uniform(rng, 4, 12) + 4 * radius, rng.uniform(0.1, 0.45)
     )
-    contrast = log_uniform(rng, 1.8, 5.5) * np.clip(radius / 1.2, 0.3, 1.3) ** 0.5
+    contrast = log_uniform(rng, 1.5, 5.5) * np.clip(radius / 1.3, 0.2, 1.2) ** 0.7
     signal = 1 + contrast * rng.uniform(0.65, 1.2, len(knots))
     trunks = [
         Vessel.through(knots, radius * np.linspace(1.15, 0.8, 6) * rng.uniform(0.9, 1.1, 6), signal, step)
@@ -90,7 +104,7 @@ def _sinus(rng: np.random.Generator, grid: Grid, step: float) -> list[Vessel]:
     along = unit(np.cross(outward, rng.normal(size=3)))
     angles = np.linspace(-1, 1, 15)[:, None]
     arc = outward * np.cos(angles) + along * np.sin(angles)
-    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.2, 4)
+    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.3, 4)
     strands = []
     for across, depth in ((-0.8, 0.7), (0.8, 0.7), (0, rng.uniform(0.7, 1.8))):
         knots = BRAIN[0] + arc * (BRAIN[1] - depth * radius) + np.cross(outward, along) * across * radius

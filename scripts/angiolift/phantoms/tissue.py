@@ -42,10 +42,10 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
 
     rough = height + rng.uniform(0.1, 0.5) * painter.grain
     marrow_from = rng.uniform(1.5, 3.5)
-    marrow_to = marrow_from + np.maximum(rng.uniform(0, 3) + 1.3 * painter.patches, 0)
+    marrow_to = marrow_from + np.maximum(rng.uniform(-0.5, 3) + 1.5 * painter.patches + 0.5 * painter.grain, 0)
     skull_to = marrow_to + rng.uniform(1, 2.5)
     muscle_to = skull_to + np.maximum(rng.uniform(-1, 4) + 2.2 * grid.field(rng, 35), 0)
-    scalp = rng.uniform(2.5, 7) + 1.2 * grid.field(rng, 20)
+    scalp = rng.uniform(2.5, 8) + rng.uniform(1, 2.5) * grid.field(rng, 12)
     under_skin = np.maximum(muscle_to + scalp - rough, -painter.height_over(*FACE))
 
     soft_water, soft_fat = _soft_tissue(painter)
@@ -60,21 +60,24 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
     water = _mix(water, rng.uniform(0.05, 0.25), painter.step(height)) * painter.step(skull_to - rough)
     water += soft_water * outside
     fat = soft_fat * (1 - skin) * outside + marrow * rng.uniform(0.3, 1)
-    return Tissue(water, fat * _lobules(painter), brain, under_skin > 1)
+    # Septa are watery, so that where fat is opposed in phase they cut it into islands.
+    septa = fat * rng.uniform(0, 0.8) * painter.step(rng.uniform(-0.2, 0.6) - abs(painter.marbling(1.5, 6)))
+    mottle = 1 + rng.uniform(0.03, 0.1) * painter.grain - rng.uniform(0, 0.1) * abs(painter.patches)
+    return Tissue(water + 0.7 * septa, (fat - septa) * mottle, brain, under_skin > 1)
 
 
 class _Painter:
-    """Shapes with edges one voxel wide, and two random fields that several tissues share."""
+    """Shapes with soft edges, and two random fields that several tissues share."""
 
     def __init__(self, rng: np.random.Generator, grid: Grid) -> None:
         self.rng, self.grid = rng, grid
-        self.voxel = float(grid.spacing.mean())
+        self.edge_mm = max(float(grid.spacing.mean()), rng.uniform(0.4, 1.3))
         self.grain = grid.field(rng, log_uniform(rng, 0.8, 2.2))
         self.patches = grid.field(rng, log_uniform(rng, 4, 10))
 
     def step(self, millimetres: np.ndarray) -> np.ndarray:
         """The share of each voxel on the positive side of a surface."""
-        return np.clip(millimetres / self.voxel + 0.5, 0, 1)
+        return np.clip(millimetres / self.edge_mm + 0.5, 0, 1)
 
     def height_over(self, centre: np.ndarray, semi_axes: np.ndarray) -> np.ndarray:
         """Roughly the signed distance to an ellipsoid."""
@@ -103,11 +106,17 @@ def _soft_tissue(painter: _Painter) -> tuple[np.ndarray, np.ndarray]:
     """Water signal and fat share of the face and neck: muscle, fat planes and pads, bone, air, orbits."""
     rng = painter.rng
     planes = painter.marbling(3.5, 10) + 0.4 * painter.grain
-    fat = painter.step(rng.uniform(0, 1.5) + painter.patches - abs(planes))
-    hollow = painter.marbling(5, 14) + painter.patches - rng.uniform(0, 7)
+    across = painter.marbling(3, 8)
+    # Where two mazes cross lie strands, of fat or of nerve: the nearest thing to a vessel that is not one.
+    strands = painter.step(rng.uniform(0.5, 2) + 0.5 * painter.patches - np.hypot(planes - 3, across))
+    pads = painter.step(across + 0.7 * painter.grain - rng.uniform(2, 7))
+    sheets = painter.step(rng.uniform(-0.3, 1.3) + painter.patches - abs(planes))
+    fat = np.maximum(np.maximum(sheets, pads), strands * (painter.patches > -0.7))
+    hollow = painter.marbling(5, 14) + painter.patches - rng.uniform(-2, 7)
     # Cavities are lined with mucosa and crossed by septa: thin, and bright against air, but no vessels.
     solid = np.maximum(painter.step(-hollow), painter.step(rng.uniform(-0.5, 1.2) - abs(planes - 4)))
-    water = rng.uniform(0.7, 1.1) * (1 + 0.07 * painter.grain + 0.08 * painter.patches)
+    solid = np.maximum(solid, np.maximum(strands, pads))
+    water = rng.uniform(0.7, 1.2) * (1 + 0.07 * painter.grain + 0.1 * painter.patches)
     for side in (-1, 1):
         eye = EYE * (side, 1, 1)
         orbit = painter.step(-painter.height_over(eye - (4 * side, 12, 0), np.array([17, 28, 15])))
@@ -115,13 +124,6 @@ def _soft_tissue(painter: _Painter) -> tuple[np.ndarray, np.ndarray]:
         fat = _mix(fat, painter.step(abs(planes) - 1.5), orbit) * (1 - globe)
         water, solid = _mix(water, 0.45, globe), np.maximum(solid, orbit)
     return _mix(0.08, water, solid), fat * solid
-
-
-def _lobules(painter: _Painter) -> np.ndarray:
-    """Fat is mottled, and cut by dark septa."""
-    rng = painter.rng
-    septa = painter.step(rng.uniform(0, 0.5) - abs(painter.marbling(1.5, 5)))
-    return (1 - rng.uniform(0, 0.7) * septa) * (1 + rng.uniform(0.03, 0.12) * painter.grain)
 
 
 def _mix(under: np.ndarray | float, over: np.ndarray | float, share: np.ndarray) -> np.ndarray:

@@ -9,9 +9,6 @@ from scipy.interpolate import CubicSpline
 
 from angiolift.phantoms.grid import Grid
 
-# A thinner vessel is drawn with this radius in voxels, and dimmer, as partial volume would show it.
-THINNEST = 0.62
-
 
 @dataclass
 class Vessel:
@@ -47,15 +44,18 @@ class Blood:
         return tissue * (1 - self.cover) + self.signal
 
 
-def draw(vessels: Sequence[Vessel], grid: Grid) -> Blood:
-    """Draw vessels with partial volume. A voxel is labelled if its centre is in the lumen."""
+def draw(vessels: Sequence[Vessel], grid: Grid, thinnest: float = 0.62) -> Blood:
+    """Draw vessels with partial volume. A voxel is labelled if its centre is in the lumen.
+
+    A vessel under `thinnest` voxels in radius is widened to that, and dimmed to match.
+    """
     blood = Blood(*(np.zeros(grid.shape, dtype) for dtype in (np.float32, np.float32, bool)))
     if not vessels:
         return blood
     centre = ((np.concatenate([v.points for v in vessels]) - grid.origin) / grid.spacing).astype(np.float32)
     true_radii = (np.concatenate([v.radius for v in vessels])[:, None] / grid.spacing).astype(np.float32)
     signal = np.concatenate([v.signal for v in vessels]).astype(np.float32)
-    radii = np.maximum(true_radii, THINNEST)
+    radii = np.maximum(true_radii, thinnest)
     fill = (true_radii / radii).prod(axis=1) ** (2 / 3)
     width = np.ceil(2 * radii.max(axis=1) + 1).astype(int)
     # Wide balls overlap so much that a few of them give the same wall.
