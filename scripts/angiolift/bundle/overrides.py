@@ -8,11 +8,9 @@ A config starts its engine through `run_engine`, in place of `$@train#trainer.ru
       config: train.yaml
       engine: train#trainer
     run: "@training"
-    imports: [$import os, $import sys]
-    find_code: $sys.path.extend(...)  # as in inference.yaml
 
-Configs reach this package only by `_target_`. An `$import` of it would be tried before `find_code` has run,
-and fail in silence where nothing is installed.
+Configs reach this package only by `_target_`. An `$import` of it would be tried before `find_code` has
+put scripts/ on the path, and fail in silence where nothing is installed.
 """
 
 import inspect
@@ -27,6 +25,7 @@ from typing import Any
 
 import yaml
 
+from angiolift.cohort.runner import first_cause
 from angiolift.errors import InputError, brief_errors, unknown
 from angiolift.files import BUNDLE_ROOT
 
@@ -39,10 +38,19 @@ _MONAI_IDS |= {"tracking_uri", "experiment_name", "run_name"}
 def run_engine(config: str, engine: str) -> None:
     """Check the overrides of `configs/<config>`, then build and run the id `engine`."""
     workflow = _calling_workflow()
+    if workflow is None:
+        raise RuntimeError("this id runs only under `monai.bundle.run` or a ConfigWorkflow")
     with brief_errors(), _unwrapped_errors():
         declared = yaml.safe_load((BUNDLE_ROOT / "configs" / config).read_text(encoding="utf-8"))
         check_overrides(workflow.parser.get(), declared, run_id=workflow.run_id)
         workflow.parser.get_parsed_content(engine).run()
+
+
+def root_of_running_bundle() -> Path:
+    """The bundle whose config is being run, which may hold other weights than an installed angiolift."""
+    workflow = _calling_workflow()
+    root = workflow.config_root_path.resolve().parent if workflow else BUNDLE_ROOT
+    return root if (root / "models" / "model.json").is_file() else BUNDLE_ROOT
 
 
 def check_overrides(given: dict[str, Any], declared: dict[str, Any], *, run_id: str = "run") -> None:
@@ -119,7 +127,7 @@ def _calling_workflow() -> Any:
         if isinstance(caller := frame.f_locals.get("self"), ConfigWorkflow):
             return caller
         frame = frame.f_back
-    raise RuntimeError("this id runs only under `monai.bundle.run` or a ConfigWorkflow")
+    return None
 
 
 @contextmanager
@@ -128,9 +136,6 @@ def _unwrapped_errors() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        cause: BaseException | None = error
-        while cause is not None and not isinstance(cause, InputError | OSError):
-            cause = cause.__cause__
-        if cause is None:
-            raise
-        raise cause from None
+        if isinstance(cause := first_cause(error), InputError | OSError):
+            raise cause from None
+        raise

@@ -9,6 +9,8 @@ from angiolift.cohort.records import RECORDS_FOLDER, recorded_outputs
 from angiolift.errors import InputError
 from angiolift.io import find_scans, scan_name
 
+PROBABILITIES = "_probabilities"
+
 
 @dataclass(frozen=True)
 class Job:
@@ -46,3 +48,7 @@ def name_jobs(scans: Sequence[Path], root: Path) -> list[Job]:
         copy = taken[name.casefold()]
         jobs.append(Job(name if copy == 1 else f"{name}-{copy}", scan))
     return jobs
+
+
+def probabilities_path(mask: Path) -> Path:
+    return mask.with_name(f"{scan_name(mask)}{PROBABILITIES}.nii.gz")

@@ -6,13 +6,11 @@ from pathlib import Path
 from nibabel import Nifti1Image
 
 from angiolift import __version__
-from angiolift.cohort.jobs import Job
+from angiolift.cohort.jobs import Job, probabilities_path
 from angiolift.cohort.runner import Cohort, Outcome, Row, report_outcomes
 from angiolift.cohort.table import write_table
-from angiolift.io import load_scan, save_mask, scan_name
+from angiolift.io import load_scan, save_mask
 from angiolift.pipeline.segmenter import Segmentation, Segmenter
-
-PROBABILITIES = "_probabilities"
 
 
 class MaskFolder:
@@ -81,7 +79,7 @@ class MaskFolder:
 
 
 def output_paths(mask: Path, *, probabilities: bool) -> list[Path]:
-    return [mask, mask.with_name(f"{scan_name(mask)}{PROBABILITIES}.nii.gz")] if probabilities else [mask]
+    return [mask, probabilities_path(mask)] if probabilities else [mask]
 
 
 def save_segmentation(

@@ -23,7 +23,7 @@ from angiolift.errors import InputError
 Row = dict[str, Any]  # what is kept of a scan, as JSON; "warnings" and "notes" are lists of strings
 
 # Also the number of scans that wait in memory on each side of the computation.
-_THREADS = max(1, min(4, (os.cpu_count() or 1) // 2))
+THREADS = max(1, min(4, (os.cpu_count() or 1) // 2))
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Cohort:
     """One run over the scans of `source` into the folder `output`. Building it writes nothing.
 
     Args:
-        recipe: Whatever, besides the input, decides the outputs (the model's digest, options), as JSON values.
+        recipe: What else decides the outputs (the model's digest, options), as JSON values.
         outputs: The files, inside `output`, that a job writes.
         inputs: The files or folders that a job reads.
         scans: The scans, if they are not all those of `source`.
@@ -67,7 +67,7 @@ class Cohort:
         self._refuse_clashes(source)
         self._outcomes: list[Outcome] = []
         self._fingerprints: dict[Job, str] = {}
-        self._writers = ThreadPoolExecutor(_THREADS)
+        self._writers = ThreadPoolExecutor(THREADS)
         self._writing: deque[Future[None]] = deque()
 
     def run(
@@ -86,9 +86,9 @@ class Cohort:
         """This rank's unfinished jobs that could be read, each with its data."""
         share = ranks.own_share(self.jobs)
         hidden = True if ranks.rank() else None  # None: shown on a terminal only
-        with ThreadPoolExecutor(_THREADS) as readers:
+        with ThreadPoolExecutor(THREADS) as readers:
             submitted = (readers.submit(self._read, job, read) for job in share)
-            reading = deque(islice(submitted, _THREADS))
+            reading = deque(islice(submitted, THREADS))
             for _ in tqdm(share, unit="scan", disable=hidden):
                 loaded = reading.popleft().result()
                 reading.extend(islice(submitted, 1))
@@ -104,7 +104,7 @@ class Cohort:
             self._outcomes.append(Outcome(job, "failed", cause=_cause(job, error)))
 
     def write_behind(self, job: Job, write: Callable[[], Row]) -> None:
-        if len(self._writing) >= _THREADS:
+        if len(self._writing) >= THREADS:
             self._writing.popleft().result()
         self._writing.append(self._writers.submit(self._write, job, write))
 

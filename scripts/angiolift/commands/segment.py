@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o",
         type=Path,
         required=True,
-        help="a mask (.nii.gz, .nii, .nrrd, .mha, or .dcm for DICOM SEG); any other name is a cohort's folder",
+        help="a mask (.nii.gz, .nii, .nrrd, .mha, or .dcm for DICOM SEG); else a folder, for a cohort",
     )
     parser.add_argument("--model", metavar="RUN", help="a training run (default: the shipped weights)")
     parser.add_argument("--device", help="cpu, cuda, cuda:1... (default: CUDA where there is one)")

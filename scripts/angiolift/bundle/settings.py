@@ -1,0 +1,30 @@
+"""From the settings at the head of inference.yaml and evaluate.yaml to the objects that they describe."""
+
+from pathlib import Path
+from typing import Any
+
+from angiolift.bundle.overrides import as_number, as_path, root_of_running_bundle
+from angiolift.cohort import find_cohort
+from angiolift.cohort.ranks import own_device
+from angiolift.evaluation.sets import cases_to_score
+from angiolift.pipeline.segmenter import Segmenter
+
+
+def open_segmenter(bundle_root: Any, model: Any, device: Any, threshold: Any = None) -> Segmenter:
+    """Without `model`, the weights in the bundle's own models/."""
+    if model in (None, "shipped"):
+        model = Path(bundle_root or root_of_running_bundle()).resolve() / "models"
+    options = {} if threshold is None else {"threshold": as_number("threshold", threshold)}
+    return Segmenter(model, device=own_device(device and str(device)), **options)  # type: ignore[arg-type]
+
+
+def list_scans(dataset_dir: Any) -> list[dict[str, Path]]:
+    """Empty without a folder, so that tools can build the workflow to look at it."""
+    folder = as_path("dataset_dir", dataset_dir)
+    return [{"image": scan} for scan in find_cohort(folder)] if folder else []
+
+
+def list_cases(dataset_dir: Any, split: str | None) -> list[dict[str, Path]]:
+    folder = as_path("dataset_dir", dataset_dir)
+    cases = cases_to_score(folder, split) if folder else []
+    return [{"image": case.image, "label": case.label} for case in cases]

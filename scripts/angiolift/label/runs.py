@@ -1,0 +1,54 @@
+"""The models that a server offers: the shipped weights, and every fine-tuning as a run of its own."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from angiolift.errors import unknown
+from angiolift.pipeline.model import WEIGHTS
+
+LATEST = "latest"
+SHIPPED = "shipped"
+CHOICE = "model_filename"  # The name that MONAI Label's clients know from other bundles.
+
+
+class Runs:
+    """Reads the folder anew each time, since training happens in another process."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def choices(self) -> list[str]:
+        """Slicer shows a list as a menu, with its first item chosen."""
+        return [LATEST, SHIPPED, *self._newest_first()]
+
+    def chosen(self, request: dict[str, Any]) -> Path | None:
+        """The run that a request names, or None for the shipped weights."""
+        name = request.get(CHOICE) or LATEST
+        name = name[0] if isinstance(name, list) else name
+        if name == LATEST:
+            name = next((run for run in self._newest_first() if not self._mark(run).exists()), SHIPPED)
+        if name not in self.choices():
+            raise unknown("model", str(name), self.choices())
+        return None if name == SHIPPED else self.folder / name
+
+    @contextmanager
+    def new_run(self) -> Iterator[Path]:
+        """A run that fails or is stopped stays on offer by name, but never becomes `latest`."""
+        name = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+        self.folder.mkdir(exist_ok=True)
+        self._mark(name).touch()
+        yield self.folder / name
+        self._mark(name).unlink()
+
+    def _newest_first(self) -> list[str]:
+        weights = sorted(
+            self.folder.glob(f"*/{WEIGHTS}"), key=lambda path: path.stat().st_mtime, reverse=True
+        )
+        return [path.parent.name for path in weights]
+
+    def _mark(self, name: str) -> Path:
+        return self.folder / f"{name}.unfinished"
