@@ -24,6 +24,8 @@ def read_datalist(path: Path, faults: list[str]) -> Parts:
     train, val, test = (next((lists[key] for key in keys if key in lists), None) for keys in _KEYS)
     if not isinstance(train, list) or not all(isinstance(part, list | None) for part in (val, test)):
         raise InputError(f'{path}: needs a "training" list of {{"image": ..., "label": ...}} entries.')
+    if val is None and any(map(_is_first_fold, train)) and not all(map(_is_first_fold, train)):
+        train, val = [e for e in train if not _is_first_fold(e)], [e for e in train if _is_first_fold(e)]
     # Test scans without labels, as in the Decathlon, cannot be scored.
     test = [entry for entry in test or [] if isinstance(entry, dict) and entry.get("label")]
     return (
@@ -50,6 +52,10 @@ def cases_from(entries: list[Any], folder: Path, source: str, faults: list[str])
             unique = name if times_named[name] == 1 else f"{name} ({times_named[name]})"
             cases.append(Case(unique, folder / image, folder / label))
     return cases
+
+
+def _is_first_fold(entry: Any) -> bool:
+    return isinstance(entry, dict) and entry.get("fold") == 0
 
 
 def _path(value: Any) -> Path | None:

@@ -70,6 +70,9 @@ def _read_folder(root: Path, faults: list[str]) -> Parts:
     def pairs(images: Path, labels: Path) -> list[Case]:
         return pair_by_name(find_scans(images), images, labels, faults)
 
+    datalist = next((root / name for name in _DATALISTS if (root / name).is_file()), None)
+    if datalist and _gives_split(datalist):
+        return read_datalist(datalist, faults)
     folders = [
         next((root / n for n in names if (root / n / "images").is_dir()), None) for names in _PART_FOLDERS
     ]
@@ -86,10 +89,17 @@ def _read_folder(root: Path, faults: list[str]) -> Parts:
         is_tested = (root / "imagesTs").is_dir() and (root / "labelsTs").is_dir()
         tested = pairs(root / "imagesTs", root / "labelsTs") if is_tested else None
         return pairs(root / "imagesTr", root / "labelsTr"), None, tested or None
-    for name in _DATALISTS:
-        if (root / name).is_file():
-            return read_datalist(root / name, faults)
+    if datalist:
+        return read_datalist(datalist, faults)
     raise InputError(
         f"{root}: no training set found. Put scans in images/ and labels of the same names in labels/, "
         "or give a Decathlon or nnU-Net folder, or a datalist."
     )
+
+
+def _gives_split(datalist: Path) -> bool:
+    """The dataset.json of nnU-Net or the Decathlon does not, and says less than the folders do."""
+    try:
+        return bool(read_datalist(datalist, [])[1])
+    except InputError:
+        return False

@@ -28,6 +28,8 @@ def load_scan(path: str | Path, *, series: int | None = None) -> Nifti1Image:
         InputError: The input is not one whole, regular 3D volume.
     """
     scan = _load(Path(path), series)
+    if scan.extra.get("modality") == "SEG":
+        raise InputError(f"{path}: a DICOM SEG is a mask, not a scan. Give the series that it refers to.")
     checks.check_not_constant(voxels(scan), path)
     return scan
 

@@ -44,8 +44,13 @@ def read_nifti(path: Path) -> Nifti1Image:
 
 
 def write_nifti(image: Nifti1Image, path: Path) -> None:
-    with gzip.open(path, "wb", 1) if image_suffix(path) == ".nii.gz" else path.open("wb") as file:
-        image.to_stream(file)
+    with path.open("wb") as file:
+        if image_suffix(path) == ".nii":
+            image.to_stream(file)
+            return
+        # With no name or time in it, one mask always gives the same bytes.
+        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
+            image.to_stream(zipped)
 
 
 def _open(path: Path) -> io.BufferedIOBase:

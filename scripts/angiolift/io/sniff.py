@@ -1,4 +1,4 @@
-"""Tell DICOM by its first bytes, as its files often have no suffix. Needs no pydicom."""
+"""Tell DICOM by its first bytes, as its files often have no suffix."""
 
 from pathlib import Path
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pydicom
 from pydicom.dataset import Dataset
+from pydicom.uid import UID
 
 from angiolift.errors import InputError
 from angiolift.io import checks
@@ -16,7 +17,6 @@ from angiolift.io.sniff import HEAD_BYTES, has_dicom_mark, may_be_dicom
 
 Member = Path | zipfile.Path
 
-SEGMENTATION = "1.2.840.10008.5.1.4.1.1.66.4"
 _DICOMDIR = "1.2.840.10008.1.3.10"
 
 
@@ -26,6 +26,19 @@ class Instance:
 
     file: Member
     header: Dataset = field(repr=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        """A member of a zip cannot be pickled, and once it is read only its name is needed."""
+        return {"file": Path(str(self.file)), "header": self.header}
+
+    @property
+    def is_segmentation(self) -> bool:
+        return self.header.get("Modality") == "SEG"
+
+    @property
+    def is_image(self) -> bool:
+        """Not a report or a presentation state, nor a mask."""
+        return "Rows" in self.header and not self.is_segmentation
 
 
 @contextmanager
@@ -55,15 +68,20 @@ def read_instance(file: Member) -> Instance | None:
             parsed = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
             if parsed.file_meta.get("MediaStorageSOPClassUID") == _DICOMDIR:
                 return None
-            if "SeriesInstanceUID" not in parsed:
+            # pydicom reads a header that was cut short without complaint.
+            is_image = "Image Storage" in UID(parsed.get("SOPClassUID") or "").name
+            if "SeriesInstanceUID" not in parsed or (is_image and "PixelRepresentation" not in parsed):
                 raise EOFError
         except Exception:
             if has_dicom_mark(head):
                 raise
             return None
-        header = Dataset(parsed)  # Without the stream, so that a scan can be pickled.
-        header.file_meta = parsed.file_meta
-        return Instance(file, header)
+        return Instance(file, copy_of(parsed))  # Without the stream, so that a scan can be pickled.
+
+
+def copy_of(dataset: Dataset) -> Dataset:
+    """The same tags in a new container, which `Dataset(dataset)` is not."""
+    return Dataset(dict(dataset.items()))
 
 
 def read_instances(files: Iterable[Member]) -> list[Instance]:

@@ -13,7 +13,7 @@ from pydicom.uid import ImplicitVRLittleEndian, SecondaryCaptureImageStorage
 from angiolift.errors import InputError
 from angiolift.io import checks
 from angiolift.io.dicom.export import Instance
-from angiolift.io.dicom.series import Frame
+from angiolift.io.dicom.series import Frame, frames_of
 from angiolift.io.dicom.stack import Stack
 
 _IMAGE_PIXEL_GROUP = 0x0028
@@ -31,7 +31,7 @@ def read_voxels(stack: Stack) -> np.ndarray:
 
     volume = np.empty(0)
     for instance, wanted in places.items():
-        pixels = decode(instance)
+        pixels = _decode(instance)
         if not volume.size:  # Only now, when a file has proved to be as large as it claims.
             dtype = np.float32 if is_rescaled or len(stored_types) > 1 else pixels.dtype.newbyteorder("=")
             volume = np.empty(stack.shape[::-1], dtype)
@@ -43,13 +43,12 @@ def read_voxels(stack: Stack) -> np.ndarray:
     return volume.T
 
 
-def decode(instance: Instance) -> np.ndarray:
+def _decode(instance: Instance) -> np.ndarray:
     """The stored values of a file, as frames, rows and columns."""
     with checks.decoding(instance.file, "a DICOM image"), instance.file.open("rb") as stream:
         dataset = pydicom.dcmread(stream, force=True)
-        described = len(dataset.get("PerFrameFunctionalGroupsSequence") or [None])
         shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
-        if shape[0] != described:
+        if shape[0] != len(frames_of(instance)):
             raise InputError(f"{instance.file}: its frames lack positions. Export it as single slices.")
         if dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value.is_compressed:
             return _decompress(dataset).reshape(shape)
@@ -60,6 +59,8 @@ def decode(instance: Instance) -> np.ndarray:
 
 
 def _rescale(frame: Frame) -> tuple[float, float]:
+    if full_scale := frame.instance.header.get("MaximumFractionalValue"):
+        return 1 / full_scale, 0
     group = "PixelValueTransformationSequence"
     return float(frame.get(group, "RescaleSlope") or 1), float(frame.get(group, "RescaleIntercept") or 0)
 

@@ -11,9 +11,11 @@ import numpy as np
 from pydicom.dataset import Dataset
 
 from angiolift.errors import InputError
-from angiolift.io.dicom.export import SEGMENTATION, Instance
+from angiolift.io.dicom.export import Instance
 
-_NOT_A_SLICE = re.compile(r"\b(LOCALIZER|PROJECTION[ _]IMAGE|MIP(_\w+)?|MAX_IP|PJN|COLLAPSE|SCREEN SAVE)\b")
+_NOT_A_SLICE = re.compile(
+    r"\b(LOCALIZER|PROJECTION[ _]IMAGE|MIP(_\w+)?|MAX_IP|MAXIMUM|PJN|COLLAPSE|SCREEN SAVE)\b"
+)
 _LOCALISER_NAME = re.compile(r"locali[sz]er|scout|survey|3.?pl(ane)?.?loc", re.IGNORECASE)
 _MIP_NAME = re.compile(r"(?<![a-z])mip", re.IGNORECASE)
 _MOST_SLICES_IN_A_LOCALISER_PLANE = 15
@@ -76,23 +78,28 @@ class Series:
         return f'"{self.name}" ({self.header.get("Modality")}, {len(self.frames)} images of {size})'
 
 
+def frames_of(instance: Instance) -> list[Frame]:
+    """By the frames that are described, not by the number that is claimed."""
+    count = len(instance.header.get("PerFrameFunctionalGroupsSequence") or [None])
+    return [Frame(instance, index) for index in range(count)]
+
+
 def group_series(instances: Iterable[Instance]) -> list[Series]:
     """The series of images, in the scanner's order, without a MIP or localiser filed among slices."""
-    by_uid = defaultdict(list)
+    by_uid: dict[str, list[Frame]] = defaultdict(list)
     for instance in instances:
-        if instance.header.get("SOPClassUID") != SEGMENTATION:
-            by_uid[instance.header.SeriesInstanceUID].append(instance)
-    found = []
-    for members in by_uid.values():
-        if any("Rows" in instance.header for instance in members):
-            frames = [Frame(one, index) for one in members for index in range(_frame_count(one))]
-            found.append(Series([f for f in frames if not _NOT_A_SLICE.search(f.image_type)] or frames))
+        if instance.is_image:
+            by_uid[instance.header.SeriesInstanceUID] += frames_of(instance)
+    found = [
+        Series([frame for frame in frames if not _NOT_A_SLICE.search(frame.image_type)] or frames)
+        for frames in by_uid.values()
+    ]
     return sorted(found, key=lambda s: (int(s.header.get("SeriesNumber") or 0), s.header.SeriesInstanceUID))
 
 
 def volumes_among(found: list[Series]) -> list[Series]:
     """The series that are meant as volumes. A broken one counts, lest another silently stand in for it."""
-    return [series for series in found if not _is_auxiliary(series)] or found
+    return [series for series in found if not is_auxiliary(series)] or found
 
 
 def choose_series(found: list[Series], number: int | None, source: object) -> Series:
@@ -104,12 +111,13 @@ def choose_series(found: list[Series], number: int | None, source: object) -> Se
     for place, series in enumerate(volumes, 1):
         if str(place) == str(number):
             return series
-    cause = f"holds {len(volumes)} volumes" if number is None else f"has no series {number}"
+    kind = "series, none like a 3D volume" if is_auxiliary(volumes[0]) else "volumes"
+    cause = f"holds {len(volumes)} {kind}" if number is None else f"has no series {number}"
     listing = "".join(f"\n  {place}: {series}" for place, series in enumerate(volumes, 1))
     raise InputError(f"{source}: {cause}. Pick one with --series N:{listing}")
 
 
-def _is_auxiliary(series: Series) -> bool:
+def is_auxiliary(series: Series) -> bool:
     """Localisers, the scanner's own MIPs, and screen captures."""
     placed = [frame for frame in series.frames if frame.is_placed]
     if len(placed) <= 3 or series.header.get("SamplesPerPixel", 1) != 1:
@@ -123,11 +131,6 @@ def _is_auxiliary(series: Series) -> bool:
     cosines = np.array([frame.orientation for frame in placed])
     planes = Counter(map(tuple, cosines.round(2)))
     return np.ptp(cosines, axis=0).max() > 0.5 and max(planes.values()) <= _MOST_SLICES_IN_A_LOCALISER_PLANE
-
-
-def _frame_count(instance: Instance) -> int:
-    """By the frames described, not by the number claimed."""
-    return len(instance.header.get("PerFrameFunctionalGroupsSequence") or [None])
 
 
 def _numbers(value: Any) -> list[float]:

@@ -50,8 +50,6 @@ def stack_slices(series: Series, source: object) -> Stack:
 def _check_alike(frames: list[Frame], source: object) -> None:
     for frame in frames:
         header = frame.instance.header
-        if "BitsAllocated" not in header:
-            raise InputError(f"{frame.instance.file}: truncated: it holds no image. {_EXPORT_AGAIN}")
         is_grey = str(header.get("PhotometricInterpretation", "MONOCHROME2")).startswith("MONOCHROME")
         checks.check_grey(np.dtype(int), source, header.get("SamplesPerPixel", 1) if is_grey else 3)
         if not frame.is_placed or not np.isfinite(frame.position + frame.orientation).all():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from angiolift.errors import InputError
-from angiolift.io.dicom.export import SEGMENTATION, open_export, read_instance, read_instances
+from angiolift.io.dicom.export import open_export, read_instance, read_instances
 from angiolift.io.dicom.privacy import libraries_silenced
 from angiolift.io.dicom.series import group_series, volumes_among
 from angiolift.io.names import image_suffix
@@ -41,7 +41,7 @@ def find_studies(files: list[Path]) -> list[Path]:
 def _holds_dicom(archive: Path) -> bool:
     try:
         with open_export(archive) as files:
-            return any(map(read_instance, files))
+            return any(instance and instance.is_image for instance in map(read_instance, files))
     except InputError:
         return True  # Reading it will say what is wrong.
 
@@ -54,7 +54,8 @@ def _identify(files: list[Path]) -> tuple[list[_Image], list[Path]]:
         except InputError:
             damaged.append(path)
             continue
-        if instance and "Rows" in (header := instance.header) and header.get("SOPClassUID") != SEGMENTATION:
+        if instance and instance.is_image:
+            header = instance.header
             # Some anonymisers give every patient the same study.
             study = str(header.get("StudyInstanceUID")), str(header.get("PatientID"))
             images.append(
