@@ -6,7 +6,7 @@ Counting voxels is accurate to a small part of one, where the distance to the wa
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from scipy.spatial import KDTree
 
 from angiolift.measure.centrelines import Course
@@ -23,10 +23,14 @@ class Vessel:
     course: Course
     along: np.ndarray  # distance from the first point
     radius: np.ndarray  # of a circle with the cross-section's area
-    shared: np.ndarray  # where it merges with another vessel, so that `radius` is taken from nearby
-    core: np.ndarray  # the deepest voxel of the cross-section
-    core_depth: np.ndarray  # that voxel's distance from the wall
+    tube_radius: np.ndarray  # the same, but 0 where it is a sheet or a tangle and so no reference
+    depth: np.ndarray  # of the cross-section's deepest voxel
     tips: tuple[np.ndarray, np.ndarray]  # where it really starts and ends, beyond the points of a dead end
+
+    def stretch(self, index: int, start: float, end: float) -> slice:
+        """The points between two signed distances from the point `index`."""
+        low, high = sorted((self.along[index] + start, self.along[index] + end))
+        return slice(np.searchsorted(self.along, low), np.searchsorted(self.along, high, side="right"))
 
 
 def measure_calibre(lumen: Lumen, courses: list[Course]) -> list[Vessel]:
@@ -52,7 +56,7 @@ def measure_calibre(lumen: Lumen, courses: list[Course]) -> list[Vessel]:
     shared = course_of_point[_nearest(balls, points, _APART * piece_of_point, 0)] != course_of_point
     shared |= _touches_a_peer(lumen, owner, point, depth, course_of_point)
 
-    voxels = voxels[np.lexsort((lumen.depth[voxels], point[voxels]))]
+    voxels = voxels[np.argsort(point[voxels])]
     starts = np.concatenate([[0], np.cumsum(counts)])
     bounds = np.searchsorted(point[voxels], starts)
     vessels = []
@@ -83,16 +87,17 @@ def _touches_a_peer(
 def _vessel(
     lumen: Lumen, course: Course, voxels: np.ndarray, point: np.ndarray, shared: np.ndarray
 ) -> Vessel:
-    """`voxels` are those that the course owns, `point` the nearest point to each, deepest voxel last."""
+    """`voxels` are those that the course owns, and `point` the nearest point to each."""
     points = course.points
     along = arc_length(points)
     tangent = unit(np.gradient(points, axis=0))
     position = along[point] + np.einsum("ij,ij->i", lumen.points[voxels] - points[point], tangent[point])
     # Blurring by just over half a voxel's extent along the vessel removes the beat of the grid.
-    blur = 0.6 * float(np.linalg.norm(tangent @ lumen.affine[:3, :3], axis=1).max())
+    blur = 0.6 * np.linalg.norm(tangent @ lumen.affine[:3, :3], axis=1).max(initial=lumen.spacing.min())
     area = lumen.voxel_volume * _density(position, along, blur)
     radius = np.maximum(np.sqrt(area / np.pi), lumen.spacing.min() / 4)
 
+    # Where it merges with another vessel, the radius is taken from nearby.
     joined = [end for end, free in zip((0, -1), course.free, strict=True) if not free]
     shared[joined] = True
     shared = np.convolve(shared, np.ones(3))[1:-1] > 0
@@ -101,14 +106,16 @@ def _vessel(
     else:
         radius[:] = max(radius.max(), lumen.voxel_width / 2)
 
-    core, core_depth = points.copy(), np.zeros(len(points))
-    core[point], core_depth[point] = lumen.points[voxels], lumen.depth[voxels]
+    depth = np.zeros(len(points))
+    np.maximum.at(depth, point, lumen.depth[voxels])
     start, end = points[0], points[-1]
     if course.free[0]:
         start = _tip(lumen, voxels, -position, start, radius[0])
     if course.free[1]:
         end = _tip(lumen, voxels, position - along[-1], end, radius[-1])
-    return Vessel(course, along, radius, shared, core, core_depth, (start, end))
+    # In a round tube, the largest ball that fits has the tube's own radius.
+    is_tube = maximum_filter1d(depth, 2 * int(lumen.step / lumen.spacing.min()) + 1) >= 0.8 * radius
+    return Vessel(course, along, radius, radius * is_tube, depth, (start, end))
 
 
 def _density(positions: np.ndarray, along: np.ndarray, blur: float) -> np.ndarray:

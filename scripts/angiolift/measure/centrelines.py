@@ -44,6 +44,7 @@ def trace_courses(skeleton: Skeleton) -> list[Course]:
         leaving[chain[-1]].append(chain[::-1])
     junctions = {node: _place_junction(skeleton, out) for node, out in leaving.items() if len(out) > 1}
     branches = [_smooth_branch(skeleton, chain, junctions) for chain in chains]
+    branches = [branch for branch in branches if np.ptp(branch.points, axis=0).max() > 1e-6]
     return [
         Course(
             points,
@@ -87,17 +88,13 @@ def _place_junction(skeleton: Skeleton, chains: list[Chain]) -> np.ndarray:
 def _smooth_branch(skeleton: Skeleton, chain: Chain, junctions: dict[int, np.ndarray]) -> _Branch:
     points, depth = skeleton.centre[chain], skeleton.depth[chain]
     count = len(chain)
-    head = _untrusted(points, depth, junctions.get(chain[0]))
-    tail = _untrusted(points[::-1], depth[::-1], junctions.get(chain[-1]))
+    head = _untrusted(skeleton, chain, junctions.get(chain[0]))
+    tail = _untrusted(skeleton, chain[::-1], junctions.get(chain[-1]))
     first = [junctions[chain[0]]] if chain[0] in junctions else []
     last = [junctions[chain[-1]]] if chain[-1] in junctions else []
-    if head + tail > count - 2:  # a stub: leave each dead end a point
-        head, tail = (count - 1 if first else (count - 2) // 3), (count - 1 if last else (count - 2) // 3)
-        head, tail = (
-            (count - 1 - tail, tail)
-            if first and not last
-            else (head, min(tail, count - 1 - head + len(first)))
-        )
+    # In a stub, a dead end keeps its point, however far the junction reaches.
+    head = head if last else min(head, count - 1 - tail)
+    tail = tail if first else min(tail, count - 1 - head)
     calibre = float(np.median(depth[1:-1] if count > 2 else depth))
     step = skeleton.lumen.spacing.min()
     line = resample(np.array([*first, *points[head : count - tail], *last]), step)
@@ -106,13 +103,16 @@ def _smooth_branch(skeleton: Skeleton, chain: Chain, junctions: dict[int, np.nda
     )
 
 
-def _untrusted(points: np.ndarray, depth: np.ndarray, junction: np.ndarray | None) -> int:
+def _untrusted(skeleton: Skeleton, chain: Chain, junction: np.ndarray | None) -> int:
     """How many of the first cross-sections are cut by the vessel's end, or shared with other branches."""
+    points, depth = skeleton.centre[chain], skeleton.depth[chain[0]]
     along = arc_length(points)
     if junction is None:
-        return int(np.flatnonzero(along < 1.5 * depth)[-1]) + 1
-    inside = np.linalg.norm(points - junction, axis=1) < 1.5 * depth[0]
-    return int(np.flatnonzero((inside & (along < 5 * depth[0])) | (along < depth[0]))[-1]) + 1
+        return min(
+            int(np.flatnonzero(along < 1.5 * skeleton.surround[chain])[-1]) + 1, (len(points) - 1) // 3
+        )
+    inside = np.linalg.norm(points - junction, axis=1) < 1.5 * depth
+    return int(np.flatnonzero((inside & (along < 5 * depth)) | (along < depth))[-1]) + 1
 
 
 def _join(branches: list[_Branch]) -> list[tuple[np.ndarray, list[int], list[int]]]:

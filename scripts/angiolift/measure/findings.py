@@ -4,36 +4,43 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial import KDTree
 
 from angiolift.measure.calibre import Vessel
 from angiolift.measure.curves import unit
 from angiolift.measure.lumen import Lumen
 
-JUDGED_FROM_VOXELS = 3  # in a thinner vessel, one wrong voxel changes the diameter by a third
+JUDGED_FROM_VOXELS = 3  # in a thinner vessel, one wrong voxel changes the diameter by over a third
 NARROWING_FROM_PERCENT = 45  # so that a true 50% is not lost to the error of measuring it
 BULGE_FROM_PERCENT = 40
+BULGE_FROM_VOXELS = 5.5  # a smaller one cannot be told from the fork of a few twigs
 GAP_FROM_MM = 2.0  # thinner arteries fade out of every angiogram
+LONGEST_GAP_MM = 15
 
 
 @dataclass
 class Finding:
     kind: str  # "narrowing", "bulge" or "gap"
     position_ras_mm: np.ndarray
-    percent: float  # the size of the change in diameter; `kind` gives its direction
     diameter_mm: float
-    vessel_diameter_mm: float  # of the neighbouring vessel, which `percent` compares with
+    vessel_diameter_mm: float  # of the neighbouring vessel
     vessel: Vessel
     along_mm: float
 
     @property
+    def percent(self) -> float:
+        """The size of the change in diameter; `kind` gives its direction."""
+        return 100 * abs(self.diameter_mm / self.vessel_diameter_mm - 1)
+
+    @property
     def weight(self) -> float:
-        """A larger change in a wider vessel ranks higher. An open end is the least certain."""
+        """A larger change in a wider vessel ranks higher. A gap is often only a fault in the mask."""
         return self.vessel_diameter_mm * (40 if self.kind == "gap" else min(self.percent, 100))
 
 
 def thinnest_judged(lumen: Lumen) -> float:
-    """The diameter in millimetres below which no finding is raised."""
+    """The diameter in millimetres below which a vessel gets no finding."""
     return JUDGED_FROM_VOXELS * lumen.voxel_width
 
 
@@ -43,90 +50,100 @@ def find_findings(lumen: Lumen, vessels: list[Vessel]) -> list[Finding]:
     wide = [vessel for vessel in vessels if 2 * vessel.radius.max() >= thinnest]
     if not wide:
         return []
-    surroundings = _Surroundings(vessels)
+    surroundings = _Surroundings(lumen, vessels)
+    smallest_bulge = BULGE_FROM_VOXELS * lumen.voxel_width
     found = [finding for vessel in wide for finding in _narrowings(vessel)]
-    found += [finding for vessel in wide for finding in _bulges(vessel, surroundings)]
+    found += [finding for vessel in wide for finding in _bulges(vessel, surroundings, smallest_bulge)]
     found += _gaps(wide, max(GAP_FROM_MM, thinnest), lumen.step)
     found = [f for f in found if f.vessel_diameter_mm >= thinnest and not _is_at_edge(lumen, f)]
     return _one_for_each_place(sorted(found, key=lambda finding: -finding.weight))
 
 
 def _narrowings(vessel: Vessel) -> Iterator[Finding]:
-    radius, along = vessel.radius, vessel.along
-    left = 1 - NARROWING_FROM_PERCENT / 100
+    radius = vessel.radius
+    remaining = 1 - NARROWING_FROM_PERCENT / 100
     for index in _peaks(-radius):
-        if radius[index] > left * radius.max():
+        if radius[index] > remaining * radius.max():
             continue
-        sides = [_calibre_beside(vessel, index, direction) for direction in (-1, 1)]
         # The narrower side is the reference, so a vessel that tapers or steps down is not a finding.
-        reference = min(sides)
-        if radius[index] <= left * reference:
-            percent = 100 * (1 - radius[index] / reference)
-            place = vessel.course.points[index]
-            yield Finding("narrowing", place, percent, 2 * radius[index], 2 * reference, vessel, along[index])
+        reference = min(_radius_kept_up(vessel, index, direction) for direction in (-1, 1))
+        if radius[index] <= remaining * reference:
+            place, along = vessel.course.points[index], vessel.along[index]
+            yield Finding("narrowing", place, 2 * radius[index], 2 * reference, vessel, along)
 
 
-def _calibre_beside(vessel: Vessel, index: int, direction: int) -> float:
-    """The widest radius that the vessel keeps up for a diameter and a half, on one side of a point."""
-    distance = direction * (vessel.along - vessel.along[index])
-    radius = vessel.radius[(distance >= 0) & (distance <= 12 + 8 * vessel.radius[index])]
+def _radius_kept_up(vessel: Vessel, index: int, direction: int) -> float:
+    """The widest radius that the vessel keeps for a diameter and a half, on one side of a point."""
+    radius = vessel.tube_radius[vessel.stretch(index, 0, direction * (12 + 8 * vessel.radius[index]))]
     step = vessel.along[-1] / (len(vessel.along) - 1)
     window = min(len(radius), int(3 * radius.max() / step) + 1)
-    return float(np.median(np.lib.stride_tricks.sliding_window_view(radius, window), axis=1).max())
+    return float(np.median(sliding_window_view(radius, window), axis=1).max())
 
 
-def _bulges(vessel: Vessel, surroundings: "_Surroundings") -> Iterator[Finding]:
+def _bulges(vessel: Vessel, surroundings: "_Surroundings", smallest: float) -> Iterator[Finding]:
     # Where vessels merge, the area says nothing, but the largest ball that fits still does.
-    width = np.maximum(vessel.core_depth, vessel.radius)
+    widths = np.maximum(vessel.depth, vessel.radius)
     factor = 1 + BULGE_FROM_PERCENT / 100
-    for index in _peaks(width):
-        own = _calibre_around(vessel, index, width[index])
-        if width[index] < factor * own:
+    for index in _peaks(widths):
+        width = widths[index]
+        if 2 * width < smallest or width < factor * _radius_around(vessel, index, width, vessel.radius):
             continue
-        near = np.flatnonzero(abs(vessel.along - vessel.along[index]) <= width[index])
-        place = vessel.core[near[vessel.core_depth[near].argmax()]]
-        others = [
-            _calibre_around(*passing, width[index]) for passing in surroundings.near(place, width[index])
-        ]
-        reference = max([own, *others])
-        if width[index] >= factor * reference > 0:
-            percent = 100 * (width[index] / reference - 1)
-            yield Finding(
-                "bulge", place, percent, 2 * width[index], 2 * reference, vessel, vessel.along[index]
-            )
+        place = vessel.course.points[index]
+        depth = vessel.depth[vessel.stretch(index, -width, width)].max()
+        if _doubles_back(vessel, index, width):
+            width = depth  # the two limbs of a tight bend share one cross-section
+        passing = [(vessel, index), *surroundings.near(place, 1.5 * width)]
+        reference = max(_radius_around(other, at, width, other.radius) for other, at in passing)
+        as_tube = max(_radius_around(other, at, width, other.tube_radius) for other, at in passing)
+        is_solid = min(depth, as_tube / 0.8) >= reference
+        if is_solid and width >= factor * reference > 0:
+            place = surroundings.centre_of_excess(place, 2 * width, reference)
+            yield Finding("bulge", place, 2 * width, 2 * reference, vessel, vessel.along[index])
 
 
-def _calibre_around(vessel: Vessel, index: int, width: float) -> float:
-    """The usual radius on the wider side of a bulge, or 0 where the vessel does not reach past it."""
-    start = vessel.along[index]
-    bounds = np.searchsorted(vessel.along, start + width * np.array([-5, -1.5, 1.5, 5]))
-    sides = [vessel.radius[first:last] for first, last in bounds.reshape(2, 2)]
+def _doubles_back(vessel: Vessel, index: int, width: float) -> bool:
+    sides = [vessel.course.points[vessel.stretch(index, way * width, way * 4 * width)] for way in (-1, 1)]
+    if min(map(len, sides)) < 2:
+        return False
+    before, after = (unit(side[-1] - side[0]) for side in sides)
+    return bool(before @ after < -0.2)
+
+
+def _radius_around(vessel: Vessel, index: int, width: float, radius: np.ndarray) -> float:
+    """The usual `radius` on the wider side of a bulge, or 0 where the vessel does not reach past it."""
+    sides = [radius[vessel.stretch(index, way * 1.5 * width, way * 5 * width)] for way in (-1, 1)]
     return max((float(np.median(side)) for side in sides if len(side)), default=0.0)
 
 
 def _gaps(vessels: list[Vessel], thinnest: float, step: float) -> list[Finding]:
-    """Dead ends that are still wide just before their tip. Two that face each other are one gap."""
-    ends = []
-    for vessel in vessels:
-        for end in (0, -1):
-            if vessel.course.free[end]:
-                tip = vessel.tips[end]
-                back = abs(vessel.along - vessel.along[end]) + np.linalg.norm(tip - vessel.course.points[end])
-                diameter = 2 * vessel.radius
-                blunt, sloping = (diameter[back <= n * diameter + step].max(initial=0) for n in (1.1, 3))
-                if sloping >= thinnest:
-                    heading = unit(tip - vessel.course.points[np.abs(back - 2 * sloping).argmin()])
-                    gap = Finding("gap", tip, 100.0, 0.0, sloping, vessel, vessel.along[end])
-                    ends.append((gap, heading, blunt))
+    """Wide vessels that end bluntly. Two ends that face each other are one gap, even if they taper."""
+    ends = [_DeadEnd(vessel, end, step) for vessel in vessels for end in (0, -1) if vessel.course.free[end]]
+    ends = [end for end in ends if end.diameter >= thinnest]
     gaps, paired = [], set()
-    tips = np.array([gap.position_ras_mm for gap, _, _ in ends]).reshape(-1, 3)
-    for one, other in sorted(KDTree(tips).query_pairs(15)):
-        across = unit(tips[other] - tips[one])
-        if not paired & {one, other} and min(across @ ends[one][1], -across @ ends[other][1]) > 0.6:
-            paired |= {one, other}
-            ends[one][0].position_ras_mm = (tips[one] + tips[other]) / 2
-            gaps.append(ends[one][0])
-    return gaps + [gap for i, (gap, _, blunt) in enumerate(ends) if i not in paired and blunt >= thinnest]
+    tips = np.array([end.tip for end in ends]).reshape(-1, 3)
+    for pair in sorted(KDTree(tips).query_pairs(LONGEST_GAP_MM)):
+        one, other = (ends[index] for index in pair)
+        across = unit(other.tip - one.tip)
+        if paired.isdisjoint(pair) and min(across @ one.heading, -across @ other.heading) > 0.6:
+            paired.update(pair)
+            gaps.append(one.gap_at((one.tip + other.tip) / 2))
+    return gaps + [end.gap_at(end.tip) for i, end in enumerate(ends) if i not in paired and end.is_blunt]
+
+
+class _DeadEnd:
+    def __init__(self, vessel: Vessel, end: int, step: float) -> None:
+        self.vessel, self.along, self.tip = vessel, vessel.along[end], vessel.tips[end]
+        back = abs(vessel.along - self.along) + np.linalg.norm(self.tip - vessel.course.points[end])
+        widths = 2 * vessel.tube_radius
+        widest = widths[back <= 3 * widths + step].max(initial=0)
+        # A blob is no vessel: this must have been a tube for some diameters.
+        is_long = widest and back.max() >= 2.5 * widest
+        self.diameter = float(np.median(widths[back <= 4 * widest + step])) if is_long else 0.0
+        self.is_blunt = widths[back <= 1.1 * self.diameter + step].max(initial=0) >= 0.8 * self.diameter
+        self.heading = unit(self.tip - vessel.course.points[np.abs(back - 2 * widest).argmin()])
+
+    def gap_at(self, place: np.ndarray) -> Finding:
+        return Finding("gap", place, 0.0, self.diameter, self.vessel, self.along)
 
 
 def _peaks(values: np.ndarray) -> np.ndarray:
@@ -151,14 +168,21 @@ def _one_for_each_place(ranked: list[Finding]) -> list[Finding]:
 
 
 class _Surroundings:
-    """Looks up the vessels that pass through a place."""
+    """Looks up what lies around a place."""
 
-    def __init__(self, vessels: list[Vessel]) -> None:
+    def __init__(self, lumen: Lumen, vessels: list[Vessel]) -> None:
+        self._voxels = KDTree(lumen.points, balanced_tree=False)
         self._rows = [(vessel, index) for vessel in vessels for index in range(len(vessel.along))]
         self._tree = KDTree(np.vstack([vessel.course.points for vessel in vessels]))
 
-    def near(self, place: np.ndarray, width: float) -> list[tuple[Vessel, int]]:
-        """Each such vessel, with the index of its nearest point."""
-        rows = self._tree.query_ball_point(place, 1.5 * width)
+    def near(self, place: np.ndarray, reach: float) -> list[tuple[Vessel, int]]:
+        """Each vessel within reach, with the index of its nearest point."""
+        rows = self._tree.query_ball_point(place, reach)
         rows.sort(key=lambda row: -float(np.linalg.norm(self._tree.data[row] - place)))
         return list({id(self._rows[row][0]): self._rows[row] for row in rows}.values())
+
+    def centre_of_excess(self, place: np.ndarray, reach: float, radius: float) -> np.ndarray:
+        """The middle of the lumen near a place that tubes of this radius do not account for."""
+        voxels = self._voxels.data[self._voxels.query_ball_point(place, reach)]
+        excess = voxels[self._tree.query(voxels)[0] > radius]
+        return excess.mean(axis=0) if len(excess) else place

@@ -125,8 +125,8 @@ def summary(measures: Measures, most: int = 10) -> str:
         return EMPTY
     totals = measures.totals()
     findings = [
-        f"  {rank}. {finding.kind} of {finding.percent:.0f}% in a {finding.vessel_diameter_mm:.1f} mm vessel, "
-        f"at RAS {', '.join(f'{mm:.0f}' for mm in finding.position_ras_mm)}"
+        f"  {rank}. {finding.kind} of {finding.percent:.0f}% at RAS {finding.position_ras_mm.round(1)}, "
+        f"in a {finding.vessel_diameter_mm:.1f} mm vessel"
         for rank, finding in enumerate(measures.findings[:most], 1)
     ]
     return "\n".join(

@@ -26,6 +26,7 @@ class Skeleton:
     Attributes:
         centre: (M, 3) the centre of each cross-section.
         depth: (M,) the depth of its centre or of its deepest voxel, whichever is greater.
+        surround: (M,) the radius of the widest vessel that it lies in.
         piece: (M,) the piece of the lumen that it lies in.
     """
 
@@ -36,7 +37,7 @@ class Skeleton:
         self.centre = np.column_stack([np.bincount(section, axis) / sizes for axis in lumen.points.T])
         self.depth = lumen.depth_at(self.centre)
         np.maximum.at(self.depth, section, lumen.depth)
-        self._surround = _widest_around(self.centre, self.depth)
+        self.surround = _widest_around(self.centre, self.depth)
         self.piece = np.zeros(len(sizes), dtype=int)
         self.piece[section] = lumen.piece
 
@@ -75,7 +76,7 @@ class Skeleton:
         ends = [chain for chain in ends if degree[chain[-1]] == 1 and degree[chain[0]] > 2]
         pruned = False
         for length, chain in sorted((self.length(chain), chain) for chain in ends):
-            wall, own = self._surround[chain[0]], self.depth[chain[1:]].max()
+            wall, own = self.surround[chain[0]], self.depth[chain[1:]].max()
             if length >= wall + max(3 * own, 1.5 * self.lumen.step) or degree[chain[0]] < 3:
                 continue
             cut_short = length > 2 * wall and self.lumen.distance_to_edge(self.centre[chain[-1]]) < own
@@ -100,13 +101,13 @@ class Skeleton:
         return opened
 
     def _merge_close_junctions(self) -> bool:
-        """Two junctions within one vessel's radius of each other are one, as where vessels cross."""
+        """Two junctions less than a vessel's width apart are one, as where vessels cross."""
         moved: set[int] = set()
         for chain in self.chains():
             kept, gone = chain[0], chain[-1]
             if kept == gone or moved & {kept, gone} or min(len(self.graph[kept]), len(self.graph[gone])) < 3:
                 continue
-            if self.length(chain) < self.depth[chain].max():
+            if self.length(chain) < 1.5 * self.depth[chain].max():
                 self.centre[kept], self.depth[kept] = self.centre[chain].mean(axis=0), self.depth[chain].max()
                 others = [node for node in self.graph[gone] if node not in chain]
                 self.graph.remove_nodes_from(chain[1:])
@@ -116,7 +117,7 @@ class Skeleton:
 
 
 def _widest_around(centre: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """The radius of the widest vessel that each section lies in: a front breaks up at a wide one's wall."""
+    """A front breaks into shallow scraps at the far wall of a wide vessel. They are still part of it."""
     inside = KDTree(centre).query_ball_point(centre, 1.5 * depth, return_sorted=False)
     widest = depth.copy()
     np.maximum.at(widest, np.concatenate(inside), np.repeat(depth, [len(nodes) for nodes in inside]))

@@ -105,7 +105,7 @@ class CohortReport:
     def _save_overview(self, outcomes: Sequence[Outcome]) -> None:
         rows = [
             {
-                "scan": outcome.job.name,
+                "name": outcome.job.name,
                 "status": "failed" if outcome.status == "failed" else "done",
                 **outcome.row,
                 "outliers": outliers,
@@ -119,4 +119,5 @@ class CohortReport:
             for outcome in outcomes
         ]
         save_html("index.html", self.index, scans=[row | own for row, own in zip(rows, links, strict=True)])
-        write_table(self.table, rows)
+        columns = max(rows, key=len)  # a failed scan has few, and must not set their order
+        write_table(self.table, [dict.fromkeys(columns) | row for row in rows])

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from angiolift.pipeline.model import Model
 
 MOST_FINDINGS_SHOWN = 40
+MOST_FINDINGS_MARKED = 12  # more would hide the vessels in a view of the whole scan
 _LONGEST_SIDE_VOXELS = 640
 _DIAMETER_BINS_MM = np.arange(0, 6.5, 0.5)
 
@@ -46,7 +47,8 @@ class ScanReport:
         self.warnings = list(warnings) or ([] if self.measures.volume_mm3 else [EMPTY])
         self.notes = scan.extra.get("notes", [])
         self._shown = self.measures.findings[:MOST_FINDINGS_SHOWN]
-        self._positions = np.array([finding.position_ras_mm for finding in self._shown]).reshape(-1, 3)
+        marked = self._shown[:MOST_FINDINGS_MARKED]
+        self._positions = np.array([finding.position_ras_mm for finding in marked]).reshape(-1, 3)
         self._overview = self.volume.without_padding().at_most(_LONGEST_SIDE_VOXELS)
         self._stills = stills(self._overview, self._positions)
 

@@ -30,10 +30,10 @@ class View:
 
 def stills(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
     """The axial, coronal and sagittal views."""
-    images = [volume.values.max(axis=axis) for axis, _ in _STILLS.values()]
     located = volume.locate(positions_ras_mm)
     views = []
-    for (name, (axis, marks)), grey in zip(_STILLS.items(), _to_grey(images), strict=True):
+    for name, (axis, marks) in _STILLS.items():
+        grey = volume.grey(volume.values.max(axis=axis))
         width, height = np.delete(volume.size_mm, axis)
         spots = 1 - np.delete(located, axis, axis=1)
         views.append(
@@ -65,7 +65,7 @@ def half_turn(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
     located = volume.locate(positions_ras_mm)
     offsets = ((located - 0.5) * volume.size_mm)[:, :2]
     views = []
-    for angle, grey, mask in zip(np.radians(angles), _to_grey(list(images)), masks, strict=True):
+    for angle, grey, mask in zip(np.radians(angles), volume.grey(images), masks, strict=True):
         leftward = np.array([np.cos(angle), np.sin(angle)])
         spots = np.column_stack([0.5 - offsets @ leftward / size[0], 1 - located[:, 2]])
         marks = (_direction(leftward), _direction(-leftward), "S", "I")
@@ -82,12 +82,3 @@ def _direction(towards: np.ndarray) -> str:
 def _upright(image: np.ndarray) -> np.ndarray:
     """From axes that grow to the left and the top, to rows and columns."""
     return image[::-1, ::-1].T
-
-
-def _to_grey(images: list[np.ndarray]) -> list[np.ndarray]:
-    """One window for all, from the darker tissue to the brightest vessels."""
-    values = np.concatenate([image.ravel() for image in images]).astype(np.float32)
-    above = values[values > values.min()]
-    low, high = np.percentile(above, [10, 99.8]) if len(above) else (values[0], values[0] + 1)
-    low = max(values.min(), low - 0.05 * (high - low)) if high > low else values.min()
-    return [(255 * np.clip((image - low) / (high - low), 0, 1)).astype(np.uint8) for image in images]

@@ -18,6 +18,7 @@ class Volume:
     values: np.ndarray
     mask: np.ndarray
     affine: np.ndarray
+    window: tuple[float, float]  # the values shown as black and as white
 
     @classmethod
     def of(cls, scan: Nifti1Image, mask: Nifti1Image) -> "Volume":
@@ -25,10 +26,12 @@ class Volume:
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             values = np.where(finite, values, values.min(where=finite, initial=np.inf))
         order = orientations.io_orientation(affine)
+        upright = orientations.apply_orientation(values, order)
         return cls(
-            orientations.apply_orientation(values, order),
+            upright,
             orientations.apply_orientation(vessel_voxels(align_to(mask, scan)), order),
             affine @ orientations.inv_ornt_aff(order, values.shape),
+            _window(upright.max(axis=2).astype(float)),
         )
 
     @property
@@ -43,6 +46,10 @@ class Volume:
     def tilt_degrees(self) -> float:
         """The largest angle between one of its axes and the patient's."""
         return float(np.degrees(np.arccos(np.clip(np.diag(self.affine)[:3] / self.spacing, -1, 1))).max())
+
+    def grey(self, projection: np.ndarray) -> np.ndarray:
+        black, white = self.window
+        return (255 * np.clip((projection - black) / (white - black), 0, 1)).astype(np.uint8)
 
     def locate(self, positions_ras_mm: np.ndarray) -> np.ndarray:
         """Positions as shares of each side, from 0 to 1."""
@@ -72,8 +79,21 @@ class Volume:
         for axis in np.flatnonzero(factors > 1):
             starts = np.arange(0, values.shape[axis], factors[axis])
             values, mask = (np.maximum.reduceat(array, starts, axis) for array in (values, mask))
-        return Volume(values, mask, self.affine @ from_matvec(np.diag(factors), (factors - 1) / 2))
+        return self._with(values, mask, from_matvec(np.diag(factors), (factors - 1) / 2))
 
     def _crop(self, low: np.ndarray, high: np.ndarray) -> "Volume":
         box = tuple(map(slice, low, high))
-        return Volume(self.values[box], self.mask[box], self.affine @ from_matvec(np.eye(3), low))
+        return self._with(self.values[box], self.mask[box], from_matvec(np.eye(3), low))
+
+    def _with(self, values: np.ndarray, mask: np.ndarray, to_own_indices: np.ndarray) -> "Volume":
+        return Volume(values, mask, self.affine @ to_own_indices, self.window)
+
+
+def _window(projection: np.ndarray) -> tuple[float, float]:
+    """From just below the darker tissue to the brightest vessels. Padding does not count."""
+    floor = projection.min()
+    above = projection[projection > floor]
+    if not len(above):
+        return floor - 1, floor
+    low, high = np.percentile(above, [10, 99.7])
+    return (max(floor, low - 0.05 * (high - low)) if high > low else floor), high

@@ -1,0 +1,107 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+from angiolift import segment
+from angiolift.cli import main
+from angiolift.phantoms import head_phantom
+from tests.report.scenes import one_sided, save_cohort, stenosed
+
+
+@pytest.fixture
+def command(tmp_path):
+    return save_cohort(tmp_path, {"a/index": stenosed(), "b/index": stenosed(2), "=1+1": one_sided()})
+
+
+def table(folder):
+    with (folder / "out" / "cohort.csv").open(encoding="utf-8") as file:
+        return {row["name"]: row for row in csv.DictReader(file)}
+
+
+def test_the_table_has_measures_and_what_confounds_them(command, tmp_path):
+    main(command)
+    rows = table(tmp_path)
+    assert list(rows) == ["'=1+1", "a/index", "b/index"]
+    assert [float(rows["'=1+1"][f"spacing_{axis}_mm"]) for axis in "xyz"] == [1, 0.8, 1.5]
+    assert [float(rows["'=1+1"][f"field_of_view_{axis}_mm"]) for axis in "xyz"] == [48, 44.8, 36]
+    for name, radius in (("a/index", 2.5), ("b/index", 2)):
+        measures = json.loads((tmp_path / "out" / "measures" / f"{name}.json").read_text())
+        assert (rows[name]["model"], rows[name]["narrowings"]) == ("given mask", "1")
+        assert float(rows[name]["length_mm"]) == measures["length_mm"]
+        assert float(rows[name]["mean_radius_mm"]) == pytest.approx(radius, rel=0.1)
+
+
+def test_resumes_and_does_not_serve_a_stale_page(command, tmp_path, capsys):
+    main(command)
+    first = table(tmp_path)
+    (tmp_path / "out" / "pages" / "a" / "index.html").unlink()
+    main(command)
+    assert "1 done, 2 skipped" in capsys.readouterr().out
+    assert table(tmp_path) == first
+    nib.save(stenosed(3), tmp_path / "masks" / "b" / "index.nii.gz")
+    with pytest.raises(SystemExit, match="1 failed"):
+        main(command)
+    assert "input changed" in table(tmp_path)["b/index"]["cause"]
+    main([*command, "--overwrite"])
+    assert float(table(tmp_path)["b/index"]["mean_radius_mm"]) == pytest.approx(3, rel=0.1)
+
+
+def test_a_missing_or_misplaced_mask_fails_only_its_scan(command, tmp_path):
+    (tmp_path / "masks" / "=1+1.nii.gz").unlink()
+    nib.save(one_sided(), tmp_path / "masks" / "a" / "index.nii.gz")
+    with pytest.raises(SystemExit, match="1 done, 0 skipped, 2 failed"):
+        main(command)
+    rows = table(tmp_path)
+    assert "no label of this name" in rows["'=1+1"]["cause"]
+    assert "another grid" in rows["a/index"]["cause"]
+    assert [row["status"] for row in rows.values()] == ["failed", "failed", "done"]
+
+
+def test_masks_and_output_may_lie_inside_the_input(command, tmp_path, capsys):
+    scans = tmp_path / "scans"
+    shutil.move(tmp_path / "masks", scans)
+    for _ in range(2):
+        main(["report", str(scans), "--masks", str(scans / "masks"), "--output", str(scans / "out")])
+    assert "0 done, 3 skipped, 0 failed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["index.html", "cohort.csv"])
+def test_keeps_a_file_that_it_did_not_write(command, tmp_path, name):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("mine")
+    with pytest.raises(SystemExit, match="is not from a report"):
+        main(command)
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["mine"]
+
+
+def test_segments_one_scan_then_reports_on_its_corrected_mask(tmp_path):
+    scan = tmp_path / "head.nii"
+    nib.save(head_phantom(1, spacing=0.8, shape=(80, 80, 64)).scan(), scan)
+    main(["report", str(scan), "--output", str(tmp_path / "out")])
+    path = tmp_path / "out" / "masks" / "head.nii.gz"
+    mask = nib.load(path)
+    voxels = np.array(mask.dataobj)
+    assert np.array_equal(voxels, segment(scan).dataobj)
+    assert table(tmp_path)["head"]["model"].startswith("shipped")
+
+    voxels[:40] = 0
+    nib.save(nib.Nifti1Image(voxels, mask.affine), path)
+    for masks in (path.parent, path):
+        main(["report", str(scan), "--masks", str(masks), "--output", str(tmp_path / "out"), "--overwrite"])
+        assert float(table(tmp_path)["head"]["volume_mm3"]) == pytest.approx(voxels.sum() * 0.8**3)
+
+
+def test_torchrun_shares_the_cohort_and_writes_one_table(command, tmp_path):
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    done = subprocess.run(
+        [sys.executable, *torchrun, "-m", "angiolift", *command], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("3 done, 0 skipped, 0 failed") == 1
+    assert [row["status"] for row in table(tmp_path).values()] == ["done"] * 3
