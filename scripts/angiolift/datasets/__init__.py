@@ -1,7 +1,16 @@
 """Training sets: which scans and labels there are, how they are split, and whether they are sound."""
 
 from angiolift.datasets.cases import Case, load_case, load_cases
-from angiolift.datasets.layouts import pair_masks, read_dataset, split_from_lists
+from angiolift.datasets.layouts import given_parts, pair_masks, read_dataset, split_from_lists
 from angiolift.datasets.split import Split
 
-__all__ = ["Case", "Split", "load_case", "load_cases", "pair_masks", "read_dataset", "split_from_lists"]
+__all__ = [
+    "Case",
+    "Split",
+    "given_parts",
+    "load_case",
+    "load_cases",
+    "pair_masks",
+    "read_dataset",
+    "split_from_lists",
+]

@@ -1,5 +1,6 @@
 """Recognise how a training set is laid out."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,15 @@ def read_dataset(path: str | Path, *, seed: int = 0) -> Split:
 
     Only names are read here: `load_cases` checks the contents.
     """
-    path = Path(path)
+    faults: list[str] = []
+    return _checked(complete_split(*given_parts(Path(path), faults), seed), faults, path)
+
+
+def given_parts(path: Path, faults: list[str]) -> Parts:
+    """The training, validation and test cases as the set states them; None for a part that it leaves open."""
     if not path.exists():
         raise InputError(f"{path}: no such folder or datalist. Check the path.")
-    faults: list[str] = []
-    parts = _read_folder(path, faults) if path.is_dir() else read_datalist(path, faults)
-    return _checked(complete_split(*parts, seed), faults, path)
+    return _read_folder(path, faults) if path.is_dir() else read_datalist(path, faults)
 
 
 def split_from_lists(
@@ -68,7 +72,12 @@ def _checked(split: Split, faults: list[str], source: object) -> Split:
 
 def _read_folder(root: Path, faults: list[str]) -> Parts:
     def pairs(images: Path, labels: Path) -> list[Case]:
-        return pair_by_name(find_scans(images), images, labels, faults)
+        cases = pair_by_name(find_scans(images), images, labels, faults)
+        if not faults and cases and (unused := set(find_masks(labels)) - {case.label for case in cases}):
+            logging.getLogger(__name__).warning(
+                "Left out %d labels with no scan, such as %s", len(unused), min(unused)
+            )
+        return cases
 
     datalist = next((root / name for name in _DATALISTS if (root / name).is_file()), None)
     if datalist and _gives_split(datalist):

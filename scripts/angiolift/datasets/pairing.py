@@ -1,14 +1,11 @@
 """Pair the images of one folder with the labels of another, by name."""
 
-import logging
 import re
 from collections import defaultdict
 from pathlib import Path
 
 from angiolift.datasets.cases import Case
 from angiolift.io import find_masks, scan_name
-
-_log = logging.getLogger(__name__)
 
 _FIRST_CHANNEL = re.compile(r"_0000$")
 _FURTHER_CHANNEL = re.compile(r"_000[1-9]$")
@@ -39,10 +36,6 @@ def pair_by_name(images: list[Path], folder: Path, labels: Path, faults: list[st
             faults.append(f"{image}: has the same label as {cases[matches[0]].image.name}. Keep one of them.")
         else:
             cases[matches[0]] = Case(name if name in exact else _bare(name), image, matches[0])
-    if unused := [label for found in exact.values() for label in found if label not in cases]:
-        _log.warning(
-            "%s: left out %d labels that match nothing, such as %s", labels, len(unused), unused[0].name
-        )
     return list(cases.values())
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from angiolift.errors import InputError
-from angiolift.io.names import ITK_SUFFIXES, NIFTI_SUFFIXES, files_under, image_suffix
+from angiolift.io.names import ITK_SUFFIXES, NIFTI_SUFFIXES, files_under, image_suffix, scan_name
 from angiolift.io.sniff import is_dicom_file
 
 
@@ -27,10 +27,13 @@ def find_masks(folder: str | Path) -> list[Path]:
 def _split_files(folder: Path) -> tuple[list[Path], list[Path]]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder. Check the path.")
-    images, others = [], []
-    for path in files_under(folder):
-        suffix = image_suffix(path)
-        # A pair goes by its .hdr; a lone .img may be DICOM.
-        is_image = suffix in NIFTI_SUFFIXES + ITK_SUFFIXES and not suffix.startswith(".img")
+    files = list(files_under(folder))
+    pairs = {path.with_name(scan_name(path)) for path in files if image_suffix(path).startswith(".hdr")}
+    images: list[Path] = []
+    others: list[Path] = []
+    for path in files:
+        is_image = image_suffix(path) in NIFTI_SUFFIXES + ITK_SUFFIXES
+        if image_suffix(path).startswith(".img"):  # A pair goes by its .hdr, and some DICOM is named so.
+            is_image = path.with_name(scan_name(path)) not in pairs and not is_dicom_file(path)
         (images if is_image else others).append(path)
     return images, others

@@ -27,6 +27,8 @@ def check_output(path: str | Path, *, scan: Nifti1Image | None = None, overwrite
                 f"{path}: a DICOM SEG refers to its source series, and {source_of(scan)} is not DICOM. "
                 "Give the DICOM scan, or write .nii.gz."
             )
+        if image_suffix(path) == ".dcm" and scan.shape[0] * scan.shape[1] < 8:  # highdicom scrambles these.
+            raise InputError(f"{path}: slices of under 8 pixels cannot be a DICOM SEG. Write .nii.gz.")
         inputs = [Path(source_of(scan)), *scan.extra.get("files", ())]
         if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
             raise InputError(f"{path}: the output is an input, which is never overwritten. Choose another.")

@@ -22,21 +22,18 @@ _MM_PER_UNIT = {
 class TextHeader:
     path: Path
     length: int
-    data_name: str | None  # None where the data follows the header.
+    data_file: Path | None  # None for a file a slice, which ITK finds and checks.
     encoding: str
     mm_per_unit: float = 1.0
     is_anatomical: bool = True
 
     def check_data(self, voxel_count: int, voxel_bytes: int) -> None:
         """ITK would allocate all that is claimed, and fills a cut MetaImage with whatever was in memory."""
-        file, start = (self.path.parent / self.data_name, 0) if self.data_name else (self.path, self.length)
-        if self.data_name and not file.is_file():
-            if self.data_name.upper().startswith("LIST") or "%" in self.data_name:
-                return  # A file for each slice, which ITK finds and checks.
-            raise InputError(f"{self.path}: its data file, {file.name}, is missing. Put both in one folder.")
-        found = (
-            _inflated_size(file, start) if self.encoding in ("gzip", "gz") else file.stat().st_size - start
-        )
+        if self.data_file is None:
+            return
+        start = self.length if self.data_file == self.path else 0
+        is_zipped = self.encoding in ("gzip", "gz")
+        found = _inflated_size(self.data_file, start) if is_zipped else self.data_file.stat().st_size - start
         is_text = self.encoding in ("ascii", "text", "txt")
         checks.check_complete(found, voxel_count * (1 if is_text else voxel_bytes), self.path)
 
@@ -59,7 +56,7 @@ def _nrrd(path: Path, head: bytes) -> TextHeader:
     return TextHeader(
         path,
         length,
-        data_name=fields.get("datafile"),
+        data_file=_data_file(path, fields.get("datafile", "LOCAL")),
         encoding=fields["encoding"].lower(),
         mm_per_unit=_MM_PER_UNIT.get(unit[1].lower(), 1.0) if unit else 1.0,
         is_anatomical=fields.get("space", "").lower().startswith(("l", "r")),
@@ -71,9 +68,18 @@ def _metaimage(path: Path, head: bytes) -> TextHeader:
     fields = _fields(head[:length], "=")
     is_zipped = fields.get("compresseddata", "").lower() == "true"
     is_text = fields.get("binarydata", "").lower() == "false"
-    name = fields["elementdatafile"]
     encoding = "gzip" if is_zipped else "text" if is_text else "raw"
-    return TextHeader(path, length, None if name.upper() == "LOCAL" else name, encoding)
+    return TextHeader(path, length, _data_file(path, fields["elementdatafile"]), encoding)
+
+
+def _data_file(path: Path, name: str) -> Path | None:
+    if name.upper() == "LOCAL":
+        return path
+    if (file := path.parent / name).is_file():
+        return file
+    if re.match(r"LIST\b", name) or "%" in name:
+        return None
+    raise InputError(f"{path}: its data file, {file.name}, is missing. Put both in one folder.")
 
 
 def _fields(header: bytes, separator: str) -> dict[str, str]:

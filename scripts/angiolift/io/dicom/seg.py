@@ -52,6 +52,7 @@ def write_seg(mask: Nifti1Image, stack: Stack, path: Path) -> None:
             omit_empty_frames=False,
             specific_character_set="ISO_IR 192",
         )
+        seg.ContentCreatorName = None  # Readers of the older standard expect it, even empty.
         _refer_to_sources(seg, stack)
         patient = copy_of(header)
         patient.add_new("SOPClassUID", "UI", MRImageStorage)  # highdicom knows no vendor's own class.

@@ -19,6 +19,7 @@ _NOT_A_SLICE = re.compile(
 _LOCALISER_NAME = re.compile(r"locali[sz]er|scout|survey|3.?pl(ane)?.?loc", re.IGNORECASE)
 _MIP_NAME = re.compile(r"(?<![a-z])mip", re.IGNORECASE)
 _MOST_SLICES_IN_A_LOCALISER_PLANE = 15
+_MOST_LISTED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ def choose_series(found: list[Series], number: int | None, source: object) -> Se
             return series
     kind = "series, none like a 3D volume" if is_auxiliary(volumes[0]) else "volumes"
     cause = f"holds {len(volumes)} {kind}" if number is None else f"has no series {number}"
-    listing = "".join(f"\n  {place}: {series}" for place, series in enumerate(volumes, 1))
+    listing = "".join(f"\n  {place}: {series}" for place, series in enumerate(volumes[:_MOST_LISTED], 1))
     raise InputError(f"{source}: {cause}. Pick one with --series N:{listing}")
 
 

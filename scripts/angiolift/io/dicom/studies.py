@@ -79,8 +79,12 @@ def _copies(study: list[_Image]) -> list[list[_Image]]:
 
 def _volumes(study: list[_Image], studies_under: dict[Path, set]) -> list[Path]:
     """For a study with no folder of its own: each volume's folder, or else one of its slices."""
+    try:
+        volumes = volumes_among(group_series(read_instances(image.path for image in study)))
+    except Exception:
+        return [study[0].path]  # Reading it will say what is wrong, and the other studies go on.
     paths = []
-    for series in volumes_among(group_series(read_instances(image.path for image in study))):
+    for series in volumes:
         files = [Path(str(frame.instance.file)) for frame in series.frames]
         home = _home(files)
         is_mixed_in = len(studies_under[home]) > 1 and all(file.parent == home for file in files)
