@@ -26,7 +26,7 @@ recipes:
   lift:
     network_settings: {context_share: 0.9}
     learning_rate: 0.006
-    weight_decay: 0.01
+    weight_decay: 0.05
     patch_size: [128, 128, 128]
     batch_size: 1
     steps_per_epoch: 200

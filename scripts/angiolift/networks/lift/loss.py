@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from angiolift.networks.lift.network import Stages
-from angiolift.networks.lift.rays import _cell_maxima
+from angiolift.networks.lift.rays import cell_maxima
 
 
 class LiftLoss(nn.Module):
@@ -14,7 +14,7 @@ class LiftLoss(nn.Module):
     A gate that weighs a miss `w` times a false alarm learns to pass what has a chance of 1 in `w`.
     """
 
-    def __init__(self, cell_miss: float = 30.0, voxel_miss: float = 15.0) -> None:
+    def __init__(self, cell_miss: float = 60.0, voxel_miss: float = 30.0) -> None:
         super().__init__()
         self.cell_miss, self.voxel_miss = cell_miss, voxel_miss
 
@@ -24,8 +24,8 @@ class LiftLoss(nn.Module):
         ).mean()
 
     def _one(self, stages: Stages, label: Tensor) -> Tensor:
-        loss = 2 * _cross_entropy(stages.ray_scores, _cell_maxima(label), self.cell_miss)
-        loss = loss + _cross_entropy(
+        loss = _cross_entropy(stages.ray_scores, cell_maxima(label), self.cell_miss)
+        loss = loss + 0.3 * _cross_entropy(
             stages.sifted_scores, label.take(stages.sifted_positions), self.voxel_miss
         )
         truth = label.take(stages.positions)
@@ -33,7 +33,7 @@ class LiftLoss(nn.Module):
             chance = logits.float().sigmoid()
             dice = (2 * (chance * truth).sum() + 1) / (chance.sum() + truth.sum() + 1)
             weight = 1 if logits is stages.logits[-1] else 0.15
-            loss = loss + weight * (1 - dice + 2 * _cross_entropy(logits, truth))
+            loss = loss + weight * (1 - dice + _cross_entropy(logits, truth, 2.0))
         return loss
 
 

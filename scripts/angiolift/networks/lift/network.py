@@ -50,7 +50,7 @@ class LiftNet(nn.Module):
         message: int = 8,
         rounds: int = 3,
         context_share: float = 0.9,
-        training_limit: int = 12_000,
+        training_limit: int = 6000,
     ) -> None:
         super().__init__()
         self.rays = RayStage(features, context_features)

@@ -52,7 +52,7 @@ class RayStage(nn.Module):
 
     def forward(self, volume: Tensor, use_context: bool) -> Rays:
         with torch.no_grad():
-            peak = _cell_maxima(volume)
+            peak = cell_maxima(volume)
             size_x, size_y, size_z = peak.shape
             margins = [side for size in reversed(peak.shape) for side in (0, _to_whole_slabs(size) - size)]
             contrast = functional.pad((peak - _box_mean(peak)).mul_(_CONTRAST_GAIN), margins)
@@ -91,7 +91,7 @@ def _to_whole_slabs(size: int) -> int:
     return (size + SLAB - 1) // SLAB * SLAB
 
 
-def _cell_maxima(volume: Tensor) -> Tensor:
+def cell_maxima(volume: Tensor) -> Tensor:
     def pool(first: Tensor) -> tuple[Tensor]:
         second = (first + 1).clamp(max=volume.shape[0] - 1)
         planes = torch.maximum(volume.index_select(0, first), volume.index_select(0, second))
