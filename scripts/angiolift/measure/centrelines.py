@@ -126,14 +126,15 @@ def _join(branches: list[_Branch]) -> list[tuple[np.ndarray, list[int], list[int
     for node, indices in meeting.items():
         if len(indices) > 1:
             one, other = max(
-                combinations(indices, 2), key=lambda pair: _continuity(*(branches[i] for i in pair), node)
+                combinations(indices, 2), key=lambda pair: _continuity(node, *(branches[i] for i in pair))
             )
             onward[node, one], onward[node, other] = other, one
 
     starts = [(node, index) for index, branch in enumerate(branches) for node in branch.ends]
     runs, used = [], set()
     for node, index in sorted(starts, key=lambda start: start in onward):  # closed circuits come last
-        lines, cuts, nodes = [], [0], [node]
+        lines: list[np.ndarray] = []
+        cuts, nodes = [0], [node]
         while index >= 0 and index not in used:
             used.add(index)
             branch = branches[index]
@@ -147,6 +148,6 @@ def _join(branches: list[_Branch]) -> list[tuple[np.ndarray, list[int], list[int
     return runs
 
 
-def _continuity(one: _Branch, other: _Branch, node: int) -> float:
+def _continuity(node: int, one: _Branch, other: _Branch) -> float:
     straightness = -float(one.heading(node) @ other.heading(node))
     return min(one.calibre, other.calibre) * (2 + straightness)

@@ -119,7 +119,7 @@ def _gaps(vessels: list[Vessel], thinnest: float, step: float) -> list[Finding]:
     """Wide vessels that end bluntly. Two ends that face each other are one gap, even if they taper."""
     ends = [_DeadEnd(vessel, end, step) for vessel in vessels for end in (0, -1) if vessel.course.free[end]]
     ends = [end for end in ends if end.diameter >= thinnest]
-    gaps, paired = [], set()
+    gaps, paired = [], set[int]()
     tips = np.array([end.tip for end in ends]).reshape(-1, 3)
     for pair in sorted(KDTree(tips).query_pairs(LONGEST_GAP_MM)):
         one, other = (ends[index] for index in pair)

@@ -56,7 +56,7 @@ class Skeleton:
 
     def _walk(self) -> Iterator[Chain]:
         neighbours = dict(self.graph.adjacency())
-        walked = set()
+        walked: set[tuple[int, int]] = set()
         # Ends and junctions first: what is left after them is a ring that has neither.
         for start in sorted(neighbours, key=lambda node: len(neighbours[node]) == 2):
             for node in neighbours[start]:

@@ -37,7 +37,7 @@ def stills(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
         width, height = np.delete(volume.size_mm, axis)
         spots = 1 - np.delete(located, axis, axis=1)
         views.append(
-            View(name, _upright(grey), _upright(volume.mask.any(axis=axis)), (width, height), marks, spots)
+            View(name, _upright(grey), _upright(volume.mask.max(axis=axis)), (width, height), marks, spots)
         )
     return views
 
