@@ -5,9 +5,9 @@ from typing import Any
 
 from angiolift.bundle.overrides import as_number, as_path, root_of_running_bundle
 from angiolift.cohort import find_cohort
-from angiolift.cohort.ranks import own_device
 from angiolift.evaluation.sets import cases_to_score
 from angiolift.pipeline.segmenter import Segmenter
+from angiolift.ranks import own_device
 
 
 def open_segmenter(bundle_root: Any, model: Any, device: Any, threshold: Any = None) -> Segmenter:

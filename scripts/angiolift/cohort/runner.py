@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from tqdm import tqdm
 
-from angiolift.cohort import ranks
+from angiolift import ranks
 from angiolift.cohort.jobs import Job, find_cohort, name_jobs
 from angiolift.cohort.records import Record, fingerprint, load_record, record_path
 from angiolift.errors import InputError

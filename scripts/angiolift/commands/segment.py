@@ -36,8 +36,8 @@ def run(options: Namespace) -> None:
 def _segment_one(options: Namespace) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
-    from angiolift.cohort.ranks import rank
     from angiolift.io import check_output, load_scan
+    from angiolift.ranks import rank
 
     if rank():
         return
@@ -63,8 +63,8 @@ def _segment_one(options: Namespace) -> None:
 
 def _segment_cohort(options: Namespace) -> None:
     from angiolift.cohort.masks import MaskFolder
-    from angiolift.cohort.ranks import own_device
     from angiolift.pipeline.segmenter import Segmenter
+    from angiolift.ranks import own_device
 
     MaskFolder(
         options.output,

@@ -6,7 +6,8 @@ from typing import Any
 
 from nibabel import Nifti1Image
 
-from angiolift.cohort import Cohort, Job, Outcome, find_cohort, ranks, report_outcomes, write_table
+from angiolift import ranks
+from angiolift.cohort import Cohort, Job, Outcome, find_cohort, report_outcomes, write_table
 from angiolift.errors import InputError
 from angiolift.io import load_mask, load_scan, save_mask
 from angiolift.measure.export import save_measures

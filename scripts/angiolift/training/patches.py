@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-
 from monai.transforms import Compose
 from torch import Tensor
 from torch.nn import functional
 from torch.utils.data import Dataset, IterableDataset
 
-from angiolift.cohort.ranks import own_share, rank
 from angiolift.pipeline.intensity import AIR
+from angiolift.ranks import own_share, rank
 from angiolift.training.plan import Settings
 from angiolift.training.sources import Example, Source
 

@@ -7,11 +7,11 @@ import torch.distributed as dist
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from angiolift.cohort.ranks import own_device
 from angiolift.errors import InputError
 from angiolift.networks import build_network
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.model import load_model
+from angiolift.ranks import own_device
 from angiolift.training.plan import Plan
 
 

@@ -10,12 +10,12 @@ import torch
 from nibabel import Nifti1Image
 from torch import Tensor
 
-from angiolift.cohort.ranks import rank
 from angiolift.datasets import Case, Split, load_cases, read_dataset, split_from_lists
 from angiolift.errors import InputError
 from angiolift.io import affine_mm, voxels
 from angiolift.phantoms.stream import PhantomStream
 from angiolift.pipeline.grid import NetworkGrid
+from angiolift.ranks import rank
 from angiolift.training.plan import Plan
 
 SPLIT = "split.json"

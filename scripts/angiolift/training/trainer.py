@@ -10,7 +10,7 @@ from ignite.engine import Events
 from monai.engines import IterationEvents, SupervisedTrainer
 from torch import Tensor
 
-from angiolift.cohort.ranks import rank
+from angiolift.ranks import rank
 from angiolift.training.plan import Plan
 
 _NO_LIMIT = 10**9

@@ -4,7 +4,7 @@ import time
 
 from ignite.engine import Events
 
-from angiolift.cohort.ranks import rank
+from angiolift.ranks import rank
 from angiolift.training.replicas import highest_of_all
 from angiolift.training.trainer import Trainer
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from angiolift.cohort.ranks import rank
+from angiolift.ranks import rank
 from angiolift.training.trainer import Trainer
 
 

@@ -7,9 +7,9 @@ import torch
 from ignite.engine import Engine, Events
 from monai.engines import Evaluator
 
-from angiolift.cohort.ranks import gather
 from angiolift.errors import InputError
 from angiolift.pipeline.model import has_finite_weights
+from angiolift.ranks import gather
 from angiolift.training.replicas import highest_of_all
 from angiolift.training.trainer import Trainer
 

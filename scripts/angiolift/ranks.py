@@ -1,4 +1,4 @@
-"""Sharing a cohort between the processes that torchrun starts. Alone, a process is rank 0 of 1."""
+"""Sharing work between the processes that torchrun starts. Alone, a process is rank 0 of 1."""
 
 import os
 from collections.abc import Sequence
