@@ -1,5 +1,7 @@
 """What a researcher watches: the terminal and TensorBoard. Only rank 0 speaks."""
 
+import shlex
+
 import torch
 from ignite.engine import Events
 from monai.engines import Evaluator
@@ -46,7 +48,8 @@ class ProgressBar:
             )
         else:
             print("Nothing was validated: all scans were trained on. These are the last epoch's weights.")
-        print(f"To use the model: angiolift segment SCAN --output MASK --model {trainer.plan.folder}")
+        run = shlex.quote(str(trainer.plan.folder))
+        print(f"To use the model: angiolift segment SCAN --output MASK --model {run}")
 
 
 class Curves:

@@ -1,0 +1,51 @@
+"""Train a model on your own scans and labels, or on phantoms."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from angiolift.files import BUNDLE_ROOT
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset_dir", type=Path, nargs="?", metavar="DATASET", help="scans and labels (default: phantoms)")
+    add("--output", "-o", dest="output_dir", type=Path, required=True, metavar="RUN", help="a new folder")
+    add("--architecture", help="the network (default: lift)")
+    add("--init_from", metavar="shipped|RUN", help="start from these weights")
+    add("--max_minutes", type=float, help="budget for the whole run (default: 20, or 10 on phantoms)")
+    add("--max_epochs", type=int, help="a budget in epochs, which a seed repeats")
+    add("--resume", nargs="?", const="true", metavar="true", help="continue the run in RUN")
+    add("--seed", type=int, help="for the split, the weights and the patches (default: 0)")
+    add("--label_values", type=float, nargs="+", help="the values that are vessel (default: all but 0)")
+    add("--device", help="cpu, cuda, cuda:1, ... (default: CUDA where there is one)")
+    recipe = parser.add_argument_group("recipe", "By default, the architecture's in configs/train.yaml.")
+    recipe.add_argument("--network_settings", type=_mapping, help="such as '{features: [8, 16, 32]}'")
+    recipe.add_argument("--learning_rate", type=float)
+    recipe.add_argument("--weight_decay", type=float)
+    recipe.add_argument("--patch_size", type=int, nargs=3)
+    recipe.add_argument("--batch_size", type=int)
+    recipe.add_argument("--steps_per_epoch", type=int)
+    recipe.add_argument("--patience", type=int)
+
+
+def run(options: Namespace) -> None:
+    from monai.bundle import ConfigWorkflow
+
+    given = {name: value for name, value in vars(options).items() if name != "run" and value is not None}
+    # Paths go in as Path objects: MONAI would read a string that starts with $, @ or % as an instruction.
+    if given.get("init_from", "shipped") != "shipped":
+        given["init_from"] = Path(given["init_from"])
+    config = str(BUNDLE_ROOT / "configs" / "train.yaml")
+    workflow = ConfigWorkflow(config, bundle_root=BUNDLE_ROOT, **given)
+    workflow.initialize()
+    workflow.run()
+
+
+def _mapping(text: str) -> dict[str, Any]:
+    import yaml
+
+    try:
+        return dict(yaml.safe_load(text))
+    except yaml.YAMLError as error:
+        raise ValueError(text) from error
