@@ -20,7 +20,7 @@ from angiolift.io import affine_mm, align_to, find_masks, load_mask, scan_name, 
 def evaluate_masks(
     masks: Path, labels: Path, output: Path | None, *, label_values: list[float] | None, overwrite: bool
 ) -> None:
-    """Print each pair's figures and their summary. Raises InputError, at the end, if any file was left out."""
+    """Print each pair's figures and their summary. Raises InputError at the end if a file was left out."""
     for table in (output / METRICS, output / SUMMARY) if output and not overwrite else ():
         if table.exists():
             raise InputError(f"{table}: already exists; choose another output, or add --overwrite")

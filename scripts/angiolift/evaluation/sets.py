@@ -12,7 +12,7 @@ SPLITS = ("test", "val", "train", "all")
 
 def cases_to_score(dataset: Path, split: str | None = None) -> list[Case]:
     """By default the test part that the set names, or else its validation part, or else all of it."""
-    everything = read_dataset(dataset).cases
+    everything = sorted(read_dataset(dataset).cases, key=lambda case: case.image)
     # The parts as given: `read_dataset` would draw its own where there are none.
     train, val, test = (_read_folder if dataset.is_dir() else read_datalist)(dataset, [])
     parts = dict(zip(SPLITS, (test, val, train, everything), strict=True))

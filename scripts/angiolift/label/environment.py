@@ -25,7 +25,7 @@ def prepare_environment(folder: Path) -> Path:
 
     print(f"Installing MONAI Label into {folder}; this happens once.", flush=True)
     venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-    # The layer's own packages come first on the path, so its older pydicom hides ours and changes nothing here.
+    # The layer's own packages come first on the path, so its older pydicom hides ours, there only.
     Path(paths["purelib"], "angiolift-layer.pth").write_text(layer)
     install = [str(python), "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--no-compile"]
     for arguments in (("--requirement", str(_REQUIREMENTS)), ("--no-deps", *_WITHOUT_DEPENDENCIES)):

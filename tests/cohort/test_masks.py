@@ -1,0 +1,122 @@
+"""A folder of masks is the same through the command and through configs/inference.yaml."""
+
+import nibabel
+import numpy as np
+import pytest
+
+import angiolift
+from angiolift.pipeline.model import load_model
+from tests.cohort.scans import command, dice, in_ras, other_model, phantom, read_table, run_config, write_scan
+from tests.io.builders import dicom_slices, write_dicom, write_itk, write_nifti
+
+
+def by_command(scans, output, **options):
+    flags = [f"--{name}" if value is True else f"--{name}={value}" for name, value in options.items()]
+    command("segment", scans, "--output", output, *flags)
+
+
+def by_config(scans, output, **options):
+    run_config("inference.yaml", dataset_dir=str(scans), output_dir=str(output), **options)
+
+
+@pytest.fixture(params=[by_command, by_config])
+def door(request):
+    return request.param
+
+
+def stored():
+    return (phantom().image * (4000 / phantom().image.max())).astype(np.int16)
+
+
+def test_every_form_gives_the_functions_mask_on_its_own_grid(door, tmp_path):
+    scans, out, made = tmp_path / "in", tmp_path / "out", phantom()
+    write_scan(scans / "1.2 é.nii.gz", axes="SLP")
+    write_scan(scans / "site" / "1.2 é.nii.gz", axes="AIR")
+    write_itk(scans / "001.nrrd", stored().astype(np.uint16), made.affine)
+    write_dicom(scans / "study", dicom_slices(stored(), made.affine)[::-1])
+    write_nifti(scans / "coarse.nii", made.image[:, :, ::3], made.affine @ np.diag([-1, 1, 3, 1]))
+    metres = nibabel.Nifti1Image(made.image, np.diag([1e-3, 1e-3, 1e-3, 1]) @ made.affine)
+    metres.header.set_xyzt_units("meter")
+    metres.set_qform(np.diag([8e-4, 8e-4, 8e-4, 1]), 1, update_affine=False)
+    metres.to_filename(scans / "metres.nii")
+
+    door(scans, out)
+
+    rows = read_table(out / "masks.csv")
+    assert [row["name"] for row in rows] == ["001", "1.2 é", "coarse", "metres", "site/1.2 é", "study"]
+    for row in rows:
+        mask, expected = nibabel.load(out / row["mask"]), angiolift.segment(row["source"])
+        assert mask.get_data_dtype() == np.uint8
+        np.testing.assert_array_equal(mask.dataobj, expected.dataobj)
+        np.testing.assert_allclose(mask.get_sform(), expected.get_sform())
+        np.testing.assert_allclose(mask.get_qform(), expected.get_qform())
+        assert row["name"] == "coarse" or dice(in_ras(out / row["mask"]), made.label) > 0.7
+        assert (row["model"], row["model_sha256"]) == ("shipped", load_model().digest)
+        assert row["version"] == angiolift.__version__
+
+
+def test_bad_scans_are_listed_and_warnings_reach_the_table(door, tmp_path, capsys):
+    scans, out = tmp_path / "in", tmp_path / "out"
+    private = {"PatientName": "Doe^Jane", "PatientID": "ID-4711", "StudyDate": "19990203"}
+    write_dicom(scans / "ct", dicom_slices(stored(), Modality="CT", StudyInstanceUID="1.9", **private))
+    write_dicom(scans / "mr", dicom_slices(stored(), phantom().affine, **private))
+    holes = phantom().image.copy()
+    holes[0, 0, :7] = np.nan
+    write_nifti(scans / "=1+1.nii", holes, phantom().affine)
+    (scans / "cut.nii.gz").write_bytes(write_scan(tmp_path / "whole.nii.gz").read_bytes()[:999])
+
+    with pytest.raises(SystemExit, match="2 done, 0 skipped, 2 failed"):
+        door(scans, out)
+
+    rows = {row["name"]: row for row in read_table(out / "masks.csv")}
+    assert "7 voxels are NaN" in rows["'=1+1"]["warnings"]
+    assert "modality is CT" in rows["ct"]["cause"]
+    assert sorted(path.name for path in out.glob("*.nii.gz")) == ["=1+1.nii.gz", "mr.nii.gz"]
+    said = "".join(capsys.readouterr())
+    assert "7 voxels are NaN" in said
+    assert rows["cut"]["cause"] in said
+    kept = "".join(f"{path}{path.read_text()}" for path in out.rglob("*") if path.suffix in (".csv", ".json"))
+    assert not [value for value in private.values() if value in said + kept]
+
+
+def test_a_second_run_skips_refuses_or_overwrites(door, tmp_path):
+    scans = write_scan(tmp_path / "in" / "a.nii.gz").parent
+    out, run = scans / "masks", str(other_model(tmp_path / "tuned"))
+    door(scans, out)
+    first = in_ras(out / "a.nii.gz")
+    door(scans, out)
+    assert [(row["status"], row["model"]) for row in read_table(out / "masks.csv")] == [
+        ("skipped", "shipped")
+    ]
+    for options in ({"model": run}, {"threshold": 0.2}):
+        with pytest.raises(SystemExit, match="1 failed"):
+            door(scans, out, **options)
+    np.testing.assert_array_equal(in_ras(out / "a.nii.gz"), first)
+    door(scans, out, model=run, overwrite=True)
+    assert in_ras(out / "a.nii.gz").sum() > first.sum()
+    assert [(row["status"], row["model"]) for row in read_table(out / "masks.csv")] == [("done", "tuned")]
+
+
+def test_probabilities_cut_at_the_threshold_are_the_mask(door, tmp_path):
+    door(
+        write_scan(tmp_path / "in" / "a.nii", axes="PSL").parent,
+        tmp_path / "out",
+        probabilities=True,
+        threshold=0.3,
+    )
+    chances = in_ras(tmp_path / "out" / "a_probabilities.nii.gz")
+    assert chances.dtype == np.float32
+    np.testing.assert_array_equal(chances > 0.3, in_ras(tmp_path / "out" / "a.nii.gz"))
+
+
+def test_series_picks_a_volume(door, tmp_path):
+    study = tmp_path / "study"
+    write_dicom(study / "a", dicom_slices(stored(), SeriesNumber=1))
+    write_dicom(study / "b", dicom_slices(stored()[:, :, :30], SeriesNumber=2))
+    with pytest.raises(SystemExit, match="1 failed"):
+        door(study, study / "out")
+    assert "--series" in read_table(study / "out" / "masks.csv")[0]["cause"]
+    for status in ("done", "skipped"):
+        door(study, study / "out", series=2)
+        assert read_table(study / "out" / "masks.csv")[0]["status"] == status
+    assert nibabel.load(study / "out" / "study.nii.gz").shape[2] == 30
