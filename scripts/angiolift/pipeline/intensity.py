@@ -12,27 +12,59 @@ from angiolift.chunks import allocate
 AIR = -2 * math.log(2)  # What no signal becomes. Typical tissue becomes 0.
 _SAMPLES = 200_000
 _CHUNK_VOXELS = 1 << 18
+_BLOOD = 4.0  # Typical of an artery, in units of tissue.
+_MOST_VESSEL_VOXELS, _MOST_VESSEL_SHARE = 15_000, 0.35  # In a crop.
+_KNEE = 0.9  # Compression and interpolation spread clipped values over the top tenth of the range.
 
 
 @dataclass(frozen=True)
 class Levels:
-    """The stored values of no signal and of typical tissue."""
+    """The stored values of no signal and of typical tissue, and how to undo clipping.
+
+    Values from nine tenths of the way up to `ceiling` are raised, and `ceiling` itself by `clipped_off`.
+    """
 
     floor: float
     tissue: float
+    ceiling: float = math.inf
+    clipped_off: float = 0.0
 
 
 def measure_levels(voxels: np.ndarray) -> Levels:
     """Estimate the levels from a lattice of voxels, ignoring those that are not finite."""
     step = max(1, int((voxels.size / _SAMPLES) ** (1 / 3)))
     for sample in (voxels[::step, ::step, ::step], voxels):  # A lattice can miss all there is.
-        values = sample[np.isfinite(sample)].astype(np.float64)
+        values = sample.astype(np.promote_types(sample.dtype, np.float32)).ravel("K")
+        values = values[np.isfinite(values)]
+        values.sort()
         # Below the very lowest values lies only the ringing of interpolation.
-        floor = float(np.quantile(values, 0.001, method="lower")) if values.size else 0.0
-        signal = values[values > floor]  # Padding, however much, then counts for nothing.
-        if signal.size:
-            return Levels(floor, float(np.median(signal[signal >= min(signal.mean(), signal.max())])))
+        floor = values[(len(values) - 1) // 1000] if len(values) else 0
+        signal = values[values.searchsorted(floor, "right") :] - floor  # Padding then counts for nothing.
+        if len(signal):
+            tissue = _tissue(signal, len(signal) * voxels.size / sample.size)
+            ceiling = float(floor) + float(signal[-1])
+            return Levels(float(floor), float(floor) + tissue, ceiling, _clipped_off(signal, tissue))
     return Levels(0.0, math.inf)
+
+
+def _tissue(signal: np.ndarray, voxel_count: float) -> float:
+    """The median of what is brighter than the mean, which leaves out air. `signal` is sorted."""
+    first = min(int(signal.searchsorted(signal.dtype.type(signal.mean(dtype=np.float64)))), len(signal) - 1)
+    bright = float(signal[(first + len(signal) - 1) // 2] / 2 + signal[(first + len(signal)) // 2] / 2)
+    # In a tight crop that may be the vessel, so look below all the voxels that a vessel could fill.
+    vessel_share = min(_MOST_VESSEL_VOXELS / voxel_count, _MOST_VESSEL_SHARE)
+    below = float(signal[int((1 - vessel_share) * len(signal))])
+    return min(max(below, bright / _BLOOD), bright)  # What lies below may be bone or air.
+
+
+def _clipped_off(signal: np.ndarray, tissue: float) -> float:
+    """What the top value lacks of blood's level, if values pile up there: clipping made blood look like fat."""
+    top = float(signal[-1])
+    starts = signal.searchsorted(np.array([0.96 * top, 0.98 * top], signal.dtype))
+    below, at_top = starts[1] - starts[0], len(signal) - starts[1]
+    piled_up = np.interp((at_top - below) / math.sqrt(at_top + below), (3, 6), (0, 1))
+    above_tissue = np.interp(top / tissue, (1.3, 1.6), (0, 1))  # A lower ceiling cuts into tissue itself.
+    return float(piled_up * above_tissue * max(_BLOOD * tissue - top, 0))
 
 
 def normalise(voxels: Tensor, levels: Levels) -> Tensor:
@@ -46,11 +78,15 @@ def normalise(voxels: Tensor, levels: Levels) -> Tensor:
     thickness = voxels.shape[axis]
     if voxels.is_cpu:
         thickness = max(1, _CHUNK_VOXELS * thickness // voxels.numel())
+    gain = 0.5 / (levels.tissue - levels.floor)
     for source, target in zip(voxels.split(thickness, axis), result.split(thickness, axis), strict=True):
-        part = (
-            source.to(torch.float32, copy=True).sub_(levels.floor).mul_(0.5 / (levels.tissue - levels.floor))
-        )
+        part = source.to(torch.float32, copy=True).sub_(levels.floor).mul_(gain)
         if source.is_floating_point():
             part.nan_to_num_(0, 0, 0)
+        if levels.clipped_off:
+            top = gain * (levels.ceiling - levels.floor)
+            part.add_(
+                (part / top - _KNEE).clamp_(0, 1 - _KNEE), alpha=gain * levels.clipped_off / (1 - _KNEE)
+            )
         target.copy_(part.clamp_(min=0).add_(0.5).log_().mul_(2))
     return result
