@@ -18,12 +18,17 @@ def allocate(shape: tuple[int, ...], like: Tensor) -> Tensor:
     return like.new_empty(shape)
 
 
+def rows_on_device(rows: int, like: Tensor) -> int:
+    """The chunk size for `like`'s device, given that for a CPU."""
+    return max(rows, 1) * (1 if like.is_cpu else _GPU_FACTOR)
+
+
 def in_chunks(function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor, rows: int) -> tuple[Tensor, ...]:
     """`function(*inputs)`, for a function that treats each row alone and returns as many rows."""
     if torch.compiler.is_exporting() or torch.is_grad_enabled():
         return function(*inputs)
     total = len(inputs[0])
-    rows = max(rows, 1) * (1 if inputs[0].is_cpu else _GPU_FACTOR)
+    rows = rows_on_device(rows, inputs[0])
     if total <= rows:
         return function(*inputs)
     outputs: tuple[Tensor, ...] = ()

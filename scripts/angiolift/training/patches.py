@@ -68,7 +68,8 @@ def _item(example: Example) -> dict[str, Tensor]:
 
 def _crop(example: Example, patch_size: Sequence[int], rng: np.random.Generator) -> Example:
     shape = np.array(example.label.shape)
-    size = np.minimum(patch_size, shape)
+    # Short of the whole scan by a little, so that vessels fall anywhere on the network's coarser grids.
+    size = np.minimum(patch_size, shape - rng.integers(shape // 16 + 1))
     centre = rng.integers(shape)
     if rng.random() < _ON_VESSEL and (vessel := _random_vessel_voxel(example.label, rng)) is not None:
         centre = vessel + rng.integers(-size // 4, size // 4 + 1)

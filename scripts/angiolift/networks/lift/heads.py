@@ -34,10 +34,9 @@ class CellHead(nn.Module):
 
     def _score(self, volume: Tensor, rays: Rays, cells: Tensor) -> tuple[Tensor, Tensor]:
         window = windows(volume, cells * CELL, range(-1, 3))
-        level = window.mean(1, keepdim=True)
-        window = window.sub_(level).mul_(_GAIN)
-        features = (self.window(window) + self.rays(torch.cat([*rays.through(cells), level], 1))).relu_()
-        return self.scores(features) + self.direct(window), features
+        known = torch.cat([*rays.through(cells), window.mean(1, keepdim=True)], 1)
+        features = self.rays(known).add_(_of_contrast(self.window, window)).relu_()
+        return self.scores(features) + _of_contrast(self.direct, window), features
 
 
 class _Round(nn.Module):
@@ -84,6 +83,11 @@ class VoxelHead(nn.Module):
 
     def _embed(self, volume: Tensor, cell_features: Tensor, voxels: Tensor, owners: Tensor) -> tuple[Tensor]:
         window = windows(volume, voxels, range(-2, 3))
-        level = window.mean(1, keepdim=True)
-        cell = self.cell(torch.cat([cell_features.index_select(0, owners), level], 1))
-        return (self.mix(self.window(window.sub_(level).mul_(_GAIN)).add_(cell).relu_()),)
+        known = torch.cat([cell_features.index_select(0, owners), window.mean(1, keepdim=True)], 1)
+        return (self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_()),)
+
+
+def _of_contrast(layer: nn.Linear, window: Tensor) -> Tensor:
+    """`layer` of each row's contrast with its mean. Centring the weights spares a pass over the data."""
+    weight = (layer.weight - layer.weight.mean(1, keepdim=True)) * _GAIN
+    return functional.linear(window, weight, layer.bias)

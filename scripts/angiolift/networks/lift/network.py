@@ -1,16 +1,19 @@
 """The three stages of `lift`, joined by two gates."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from angiolift.chunks import allocate
+from angiolift.chunks import allocate, rows_on_device
 from angiolift.networks.lift.heads import CellHead, VoxelHead
-from angiolift.networks.lift.rays import CELL, RayStage
+from angiolift.networks.lift.rays import CELL, Rays, RayStage
 
 REJECTED = -16.0  # The logit of a voxel that a gate turned away.
+_BLOCK_CELLS = 1 << 17
 
 
 class Stages(NamedTuple):
@@ -37,7 +40,7 @@ class LiftNet(nn.Module):
         voxel_width: Hidden units for each voxel that passes the second.
         message: Numbers that a voxel tells its neighbours in each round.
         rounds: Rounds of such messages.
-        context_share: Share of training steps that see the whole-scan projections.
+        context_share: Share of training steps that see the whole-scan projections. At 0, nothing does.
         training_limit: Most cells, and most voxels, that one training step follows past each gate.
     """
 
@@ -62,23 +65,48 @@ class LiftNet(nn.Module):
     def forward(self, volumes: Tensor) -> Tensor | list[Stages]:
         if self.training:
             return [self.stages(volume) for volume in volumes[:, 0]]
-        found = [self.stages(volume)[-2:] for volume in volumes[:, 0].unbind()]
-        logits = allocate((len(found), volumes[0].numel()), volumes).fill_(REJECTED)
-        for row, (positions, rounds) in enumerate(found):
-            logits[row] = logits[row].scatter_(0, positions, rounds[-1].to(logits.dtype))
+        found = [list(self._decide(volume.contiguous())) for volume in volumes[:, 0].unbind()]
+        size = volumes[0].numel()
+        logits = allocate((len(found) * size,), volumes).fill_(REJECTED)
+        for number, blocks in enumerate(found):
+            for positions, values in blocks:
+                logits.scatter_(0, positions + number * size, values.to(logits.dtype))
         return logits.view(volumes.shape)
 
     def stages(self, volume: Tensor) -> Stages:
-        """Run one `(X, Y, Z)` volume through the stages."""
+        """Run one `(X, Y, Z)` volume through the stages, all at once."""
         volume = volume.contiguous()
-        rays = self.rays(volume, not self.training or bool(torch.rand(()) < self.context_share))
-        cells = self._gate(rays.scores)
-        scores, cell_features = self.cells(volume, rays, cells)
-        ray_scores = rays.scores
-        del rays
+        rays = self._project(volume)
+        return self._follow(volume, rays, self._gate(rays.scores))
 
+    def _decide(self, volume: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+        """Positions and their logits, in blocks along X, so that many vessels need no more memory."""
+        if torch.compiler.is_exporting():
+            stages = self.stages(volume)
+            yield stages.positions, stages.logits[-1]
+            return
+        rays = self._project(volume)
+        cells = self._gate(rays.scores)
+        planes = cells[:, 0].contiguous()
+        block = rows_on_device(max(_BLOCK_CELLS, volume.numel() // 1024), volume)
+        # A margin as wide as messages travel makes the result that of one block.
+        margin = math.ceil(len(self.voxels.rounds) / CELL)
+        for first, last in pairwise([*planes[::block].unique().tolist(), len(rays.scores)]):
+            start, stop = torch.searchsorted(planes, planes.new_tensor([first - margin, last + margin]))
+            stages = self._follow(volume, rays, cells[start:stop])
+            plane = stages.positions // (CELL * volume[0].numel())
+            own = (plane >= first) & (plane < last)
+            yield stages.positions[own], stages.logits[-1][own]
+
+    def _project(self, volume: Tensor) -> Rays:
+        if self.training:
+            return self.rays(volume, bool(torch.rand(()) < self.context_share))
+        return self.rays(volume, self.context_share > 0)
+
+    def _follow(self, volume: Tensor, rays: Rays, cells: Tensor) -> Stages:
+        scores, cell_features = self.cells(volume, rays, cells)
         owners, corners = self._gate(scores).unbind(1)
-        voxels = _voxels(cells.index_select(0, owners), corners, volume)
+        voxels = _voxels(cells.index_select(0, owners), corners)
         inside = ((voxels[:, 0] < volume.shape[0]) & (voxels[:, 1] < volume.shape[1])) & (
             voxels[:, 2] < volume.shape[2]
         )
@@ -86,8 +114,8 @@ class LiftNet(nn.Module):
         logits = self.voxels(volume, voxels, cell_features, owners)
         sifted = cells[:0, 0]
         if self.training:
-            sifted = _positions(_voxels(cells[:, None], torch.arange(8, device=cells.device), volume), volume)
-        return Stages(ray_scores, sifted, scores, _positions(voxels, volume), logits)
+            sifted = _positions(_voxels(cells[:, None], torch.arange(8, device=cells.device)), volume)
+        return Stages(rays.scores, sifted, scores, _positions(voxels, volume), logits)
 
     def _gate(self, scores: Tensor) -> Tensor:
         passed = (scores > 0).nonzero()
@@ -97,7 +125,7 @@ class LiftNet(nn.Module):
         return passed
 
 
-def _voxels(cells: Tensor, corners: Tensor, volume: Tensor) -> Tensor:
+def _voxels(cells: Tensor, corners: Tensor) -> Tensor:
     return cells * CELL + torch.stack([corners // 4, corners // 2 % 2, corners % 2], -1)
 
 

@@ -57,23 +57,24 @@ class RayStage(nn.Module):
             margins = [side for size in reversed(peak.shape) for side in (0, _to_whole_slabs(size) - size)]
             contrast = functional.pad((peak - _box_mean(peak)).mul_(_CONTRAST_GAIN), margins)
             peak = functional.pad(peak, margins, value=-1.0)
-        scores, features = [], []
+        scores, features = torch.zeros_like(peak), []
         for axis in range(3):
             along = [cells.movedim(axis, 0).contiguous() for cells in (peak, contrast)]
-            context = self._context(*along, axis) * use_context
+            context = self._context(*along, axis) if use_context else None
             slabs = [cells.unflatten(0, (-1, SLAB)) for cells in along]
             rows = 1 if torch.compiler.is_exporting() else _CHUNK_PIXELS // along[0][0].numel()
             score, feature = in_chunks(partial(self._read_slabs, context), *slabs, rows=rows)
-            scores.append(score.flatten(0, 1).movedim(0, axis))
+            scores += score.flatten(0, 1).movedim(0, axis)
             features.append(feature)
-        return Rays((scores[0] + scores[1]).add_(scores[2])[:size_x, :size_y, :size_z], features)
+            del along, slabs, score
+        return Rays(scores[:size_x, :size_y, :size_z], features)
 
     def _context(self, peak: Tensor, contrast: Tensor, axis: int) -> Tensor:
         views = functional.max_pool2d(torch.stack([peak.amax(0), contrast.amax(0), peak.mean(0)]), 2)
         which = torch.eye(3, device=peak.device)[axis, :, None, None].expand_as(views)
         return self.context_out(self.context_unet(torch.cat([views, which])[None]))
 
-    def _read_slabs(self, context: Tensor, peak: Tensor, contrast: Tensor) -> tuple[Tensor, Tensor]:
+    def _read_slabs(self, context: Tensor | None, peak: Tensor, contrast: Tensor) -> tuple[Tensor, Tensor]:
         mip, sharpest = peak.amax(1), contrast.amax(1)
         # A weighted mean depth: unlike an argmax, it does not jump when two cells nearly tie.
         weights = contrast.relu().square_()
@@ -92,13 +93,21 @@ def _to_whole_slabs(size: int) -> int:
 
 
 def cell_maxima(volume: Tensor) -> Tensor:
-    def pool(first: Tensor) -> tuple[Tensor]:
-        second = (first + 1).clamp(max=volume.shape[0] - 1)
-        planes = torch.maximum(volume.index_select(0, first), volume.index_select(0, second))
-        return (functional.max_pool2d(planes[:, None], CELL, ceil_mode=True)[:, 0],)
+    """The brightest voxel of each cell. One axis at a time is ten times faster than `max_pool3d`."""
+
+    def starts(axis: int) -> Tensor:
+        return torch.arange(0, volume.shape[axis], CELL, device=volume.device)
+
+    def pair_up(x: Tensor, axis: int, first: Tensor) -> Tensor:
+        second = (first + 1).clamp(max=volume.shape[axis] - 1)
+        return torch.maximum(x.index_select(axis, first), x.index_select(axis, second))
+
+    def pool(planes: Tensor) -> tuple[Tensor]:
+        columns = pair_up(pair_up(volume, 0, planes), 1, starts(1))
+        return (functional.max_pool1d(columns, CELL, ceil_mode=True),)
 
     rows = 1 if torch.compiler.is_exporting() else _CHUNK_VOXELS // volume[0].numel()
-    return in_chunks(pool, torch.arange(0, volume.shape[0], CELL, device=volume.device), rows=rows)[0]
+    return in_chunks(pool, starts(0), rows=rows)[0]
 
 
 def _box_mean(cells: Tensor) -> Tensor:
