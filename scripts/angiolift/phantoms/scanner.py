@@ -28,24 +28,26 @@ class Protocol:
     bias: float = 0.05
     ceiling: float = np.inf
     skull_stripped: bool = False
+    noise_gate: float = 0.0  # A workstation may set every value below this to zero.
 
     @classmethod
     def random(cls, rng: np.random.Generator, spacing: np.ndarray) -> "Protocol":
         """Any protocol that the model should cope with. Fine grids are more often interpolated."""
         acquired = rng.uniform(0.4, 0.9) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
-        subtracted, saturated = rng.random() < 0.08, rng.random() < 0.2
-        ceiling = rng.uniform(1.5, 2.6) if saturated else np.inf
+        subtracted, saturated = rng.random() < 0.07, rng.random() < 0.15
+        ceiling = rng.uniform(1.7, 3) if saturated else np.inf
         return cls(
-            fat=min(rng.triangular(0.5, 1.9, 2.4), 0.75 * ceiling) * (-1 if rng.random() < 0.7 else 1),
+            fat=min(rng.triangular(0.6, 2.1, 2.5), 0.85 * ceiling) * (-1 if rng.random() < 0.7 else 1),
             background=rng.uniform(0, 0.3) if subtracted else 1.0,
-            inflow=rng.uniform(0.5, 0.9) if saturated else log_uniform(rng, 0.8, 1.3),
+            inflow=log_uniform(rng, 0.85, 1.3),
             noise=log_uniform(rng, 0.03, 0.12),
             resolution=tuple(np.clip(spacing / acquired, 0.4, 1)),
             apodisation=rng.uniform(0, 1) * min(acquired[0] / spacing[0], 1) ** 2,
             slab_slices=int(rng.integers(10, 60)),
             seams=rng.uniform(0, 0.2) * (rng.random() < 0.5),
-            bias=rng.uniform(0, 0.3 if saturated else 0.15),
+            bias=rng.uniform(0, 0.15),
             ceiling=ceiling,
+            noise_gate=rng.uniform(0.3, 0.6) * (rng.random() < (0.3 if subtracted else 0.03)),
             skull_stripped=rng.random() < 0.1,
         )
 
@@ -69,6 +71,7 @@ def acquire(
     noise *= protocol.noise / noise[::2, ::2].std()
     real, imaginary = along_axes(signal, blur) + noise, np.roll(noise, shape[0] // 2, axis=0)
     image = BRAIN_LEVEL * np.minimum(np.sqrt(real**2 + imaginary**2), protocol.ceiling)
+    image *= image >= BRAIN_LEVEL * protocol.noise_gate
     if protocol.skull_stripped and tissue.brain.mean() > 0.2:
         return image * tissue.brain, blood.label & tissue.brain
     return image, blood.label

@@ -26,11 +26,12 @@ def random_scene(rng: np.random.Generator, size: int) -> Scene:
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
     tissue = head_tissue(rng, grid)
+    _add_strands(rng, grid, tissue)
     vessels = _vessels(rng, grid, tissue) if rng.random() > 0.04 else []
     vessels = [part for vessel in vessels if len((part := _distinct_part(vessel, grid, tissue)).points)]
     # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
-    blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.66).label
-    flow = np.exp(rng.uniform(0, 0.2) * grid.field(rng, rng.uniform(2, 6)))
+    blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.7).label
+    flow = np.exp(rng.uniform(0, 0.15) * grid.field(rng, rng.uniform(2, 6)))
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
     return Scene(grid, tissue, Blood(cover, signal, label & tissue.body))
@@ -40,8 +41,30 @@ def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
     """Outside the brain a faint vessel looks just like a strand of fat, so only bright ones run there."""
     voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
     brightness = np.median(vessel.signal * np.minimum(vessel.radius / max(0.7, 0.7 * grid.spacing.mean()), 1))
-    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3)
+    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3.2)
     return Vessel(vessel.points[keep], vessel.radius[keep], vessel.signal[keep])
+
+
+def _add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
+    """Tubes of fat, marrow and gland outside the brain, to teach that not every tube is a vessel."""
+    outside = tissue.body & ~tissue.brain
+    places, strands = _points_in(outside, grid), []
+    for start in rng.choice(places, min(len(places) // 60, rng.integers(20))) if len(places) else []:
+        knots = wander(rng, start, start + rng.normal(0, 9, 3), 10, 0.2)
+        radius = log_uniform(rng, 0.6, 2.2) * rng.uniform(0.5, 1.3, 4)
+        strands.append(Vessel.through(knots, radius, rng.uniform(0.7, 1.1, 4), grid.spacing.min() / 2))
+    drawn = draw(strands, grid)
+    share, signal = drawn.cover * outside, drawn.signal * outside
+    tissue.water *= 1 - share
+    tissue.fat *= 1 - share
+    if rng.random() < 0.6:
+        tissue.fat += signal
+    else:
+        tissue.water += signal * rng.uniform(1.2, 1.9)
+
+
+def _points_in(region: np.ndarray, grid: Grid) -> np.ndarray:
+    return np.argwhere(region[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin
 
 
 def _place(rng: np.random.Generator) -> np.ndarray:
@@ -57,8 +80,8 @@ def _place(rng: np.random.Generator) -> np.ndarray:
 
 def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
     step, voxel = grid.spacing.min() / 2, float(grid.spacing.prod() ** (1 / 3))
-    tip = max(0.3, voxel * rng.uniform(0.3, 0.5))
-    body, brain = (np.argwhere(part[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin for part in (tissue.body, tissue.brain))
+    tip = max(0.38, voxel * rng.uniform(0.26, 0.45))
+    body, brain = _points_in(tissue.body, grid), _points_in(tissue.brain, grid)
     if not len(body):
         return []
     vessels = []
@@ -87,7 +110,9 @@ def _trunk(
     knots = wander(
         rng, through - half, through + half, log_uniform(rng, 4, 12) + 4 * radius, rng.uniform(0.1, 0.45)
     )
-    contrast = log_uniform(rng, 1.5, 5.5) * np.clip(radius / 1.3, 0.2, 1.2) ** 0.7
+    contrast = log_uniform(rng, 2, 5.5) * min(radius / 1.3, 1.2) ** 0.7
+    if radius < 0.6 * grid.spacing[0]:
+        contrast *= rng.uniform(0.45, 1)
     signal = 1 + contrast * rng.uniform(0.65, 1.2, len(knots))
     trunks = [
         Vessel.through(knots, radius * np.linspace(1.15, 0.8, 6) * rng.uniform(0.9, 1.1, 6), signal, step)
@@ -104,7 +129,7 @@ def _sinus(rng: np.random.Generator, grid: Grid, step: float) -> list[Vessel]:
     along = unit(np.cross(outward, rng.normal(size=3)))
     angles = np.linspace(-1, 1, 15)[:, None]
     arc = outward * np.cos(angles) + along * np.sin(angles)
-    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.3, 4)
+    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.7, 4)
     strands = []
     for across, depth in ((-0.8, 0.7), (0.8, 0.7), (0, rng.uniform(0.7, 1.8))):
         knots = BRAIN[0] + arc * (BRAIN[1] - depth * radius) + np.cross(outward, along) * across * radius

@@ -24,18 +24,11 @@ class PhantomStream:
         scene = _scene(self.seed, turn * SCENES_IN_TURN + index % SCENES_IN_TURN)
         rng = np.random.default_rng([self.seed, index, 1])
         image, label = acquire(rng, scene.tissue, scene.blood, Protocol.random(rng, scene.grid.spacing))
-        if rng.random() < 0.75:
-            _add_air(rng, image, label)
+        if rng.random() < 0.85:
+            # With some air a sample is normalised as a whole head is. The others pass for tight crops.
+            image[0], label[0] = rng.rayleigh(0.05 * BRAIN_LEVEL, image[0].shape), False
         flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5)), rng.permutation(3)
         return np.flip(image, flips).transpose(order).copy(), np.flip(label, flips).transpose(order).copy()
-
-
-def _add_air(rng: np.random.Generator, image: np.ndarray, label: np.ndarray) -> None:
-    """Blank a margin, so that the sample is normalised as a whole head is. The others pass for tight crops."""
-    tissue_share = np.mean(image[::4, ::4, ::4] > 0.3 * BRAIN_LEVEL)
-    margin = round(SIZE * (tissue_share - rng.uniform(0.75, 0.85)))
-    if margin > 0:
-        image[:margin], label[:margin] = 0, False
 
 
 @lru_cache(maxsize=SCENES_IN_TURN)

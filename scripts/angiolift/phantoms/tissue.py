@@ -53,7 +53,7 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
     soft_water = _mix(rng.uniform(0.7, 1.05) * (1 + 0.06 * painter.grain), soft_water, deep)
     soft_fat = np.maximum(soft_fat * deep, painter.step(scalp - under_skin))
     skin = painter.step(rng.uniform(0.8, 2) - under_skin)
-    soft_water = _mix(soft_water * (1 - soft_fat), rng.uniform(0.5, 1.2), skin)
+    soft_water = _mix(soft_water * (1 - soft_fat), rng.uniform(0.6, 1.5), skin)
     outside = painter.step(rough - skull_to) * painter.step(under_skin)
     marrow = painter.step(rough - marrow_from) * painter.step(marrow_to - rough)
 
@@ -94,7 +94,7 @@ class _Painter:
 def _brain(painter: _Painter, height: np.ndarray) -> np.ndarray:
     rng = painter.rng
     folds = abs(painter.grid.field(rng, 5) * 4 + 0.3 * painter.grain)
-    matter = 1 + rng.uniform(-0.03, 0.1) * np.clip(folds - 2, -1, 1) + rng.uniform(0, 0.03) * painter.grain
+    matter = 1 + rng.uniform(-0.03, 0.1) * np.clip(folds - 2, -1, 1) + rng.uniform(0, 0.05) * painter.grain
     sulci = painter.step(rng.uniform(0.2, 1) + 0.4 * painter.patches - folds) * (
         height > -rng.uniform(10, 50)
     )
@@ -116,7 +116,7 @@ def _soft_tissue(painter: _Painter) -> tuple[np.ndarray, np.ndarray]:
     # Cavities are lined with mucosa and crossed by septa: thin, and bright against air, but no vessels.
     solid = np.maximum(painter.step(-hollow), painter.step(rng.uniform(-0.5, 1.2) - abs(planes - 4)))
     solid = np.maximum(solid, np.maximum(strands, pads))
-    water = rng.uniform(0.7, 1.2) * (1 + 0.07 * painter.grain + 0.1 * painter.patches)
+    water = rng.uniform(0.7, 1.25) * (1 + 0.07 * painter.grain + 0.1 * painter.patches)
     for side in (-1, 1):
         eye = EYE * (side, 1, 1)
         orbit = painter.step(-painter.height_over(eye - (4 * side, 12, 0), np.array([17, 28, 15])))
