@@ -124,6 +124,7 @@ train:
     _target_: torch.utils.data.DataLoader
     dataset: "@train#dataset"
     batch_size: $@settings.batch_size
+    generator: {_target_: torch.Generator}  # Its own, or a resumed run would draw other numbers.
   inferer: {_target_: SimpleInferer}
   handlers:
     - {_target_: angiolift.training.handlers.Resume}

@@ -38,6 +38,11 @@ class ModelInfo:
     spacing_mm: list[list[float]]
     mra_only: bool
 
+    def __post_init__(self) -> None:
+        finest, coarsest = self.spacing_mm
+        if len(finest) != 3 or not all(0 < low <= high for low, high in zip(finest, coarsest, strict=True)):
+            raise ValueError(f"spacing_mm must be the finest and coarsest of three axes: {self.spacing_mm}")
+
 
 @dataclass(frozen=True)
 class Model:

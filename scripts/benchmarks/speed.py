@@ -1,0 +1,138 @@
+"""Time and memory of `angiolift.segment`, beside two 3D U-Nets, in one run. Needs Linux.
+
+python scripts/benchmarks/speed.py SCAN [--model RUN]
+
+The 3D networks have random weights, which do not change their speed. GPU rows appear where there is one.
+"""
+
+import argparse
+import math
+import re
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import torch
+from monai.networks.nets import DynUNet
+from nibabel import Nifti1Image
+from timing import seconds
+
+from angiolift import load_scan, segment
+from angiolift.io import voxels
+from angiolift.networks import build_network
+from angiolift.pipeline.segmenter import Segmenter
+
+# What nnU-Net 2.8's planner chooses for 3d_fullres on 512×512×106 scans at 0.39×0.39×0.7 mm.
+NNUNET_TILE = (224, 224, 48)
+NNUNET_FILTERS = (32, 64, 128, 256, 320, 320)
+NNUNET_STRIDES = (1, 2, 2, 2, (2, 2, 1), (2, 2, 1))
+COPIES = (2, 5, 1)
+
+
+def dynunet_seconds(shape: tuple[int, ...], device: str = "cpu") -> float:
+    """Bare forward passes. On a CPU, over blocks that do not overlap: faster than the volume at once."""
+    kind = torch.float32 if device == "cpu" else torch.float16
+    network = build_network("dynunet", {}).eval().to(device, kind)
+    blocks = [torch.randn(1, 1, *shape, device=device, dtype=kind)]
+    if device == "cpu":
+        for axis in (2, 3, 4):
+            blocks = [part.contiguous() for block in blocks for part in block.split(64, axis)]
+    with torch.inference_mode():
+        network(blocks[0])
+        return seconds(lambda: [network(block) for block in blocks], 1 if device == "cpu" else 5)
+
+
+def nnunet_seconds(shape: tuple[int, ...]) -> tuple[float, int]:
+    """The faster of two tiles, times the tiles of a sliding window with half overlap and no mirroring."""
+    tiles = math.prod(math.ceil(2 * max(0, n - t) / t) + 1 for n, t in zip(shape, NNUNET_TILE, strict=True))
+    network = DynUNet(3, 1, 2, [3] * 6, NNUNET_STRIDES, NNUNET_STRIDES[1:], NNUNET_FILTERS).eval()
+    tile = torch.randn(1, 1, *NNUNET_TILE)
+    with torch.inference_mode():
+        return tiles * min(seconds(lambda: network(tile), 1) for _ in range(2)), tiles
+
+
+def peak_bytes(work: Callable[[], object]) -> int:
+    """Peak resident memory above the imports, in a new process."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_peak_bytes, work).result()
+
+
+def _peak_bytes(work: Callable[[], object]) -> int:
+    def status(name: str) -> int:
+        return 1024 * int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+    before = status("VmRSS")
+    work()
+    return status("VmHWM") - before
+
+
+def _load_and_segment(path: Path, affine: np.ndarray, model: str | None) -> None:
+    segment(Nifti1Image(np.load(path), affine), model=model, device="cpu")
+
+
+def _dynunet_at_once(shape: tuple[int, ...]) -> None:
+    with torch.inference_mode():
+        build_network("dynunet", {}).eval().unet(torch.randn(1, 1, *shape))
+
+
+def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
+    """Includes the scan itself."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder) / "scan.npy", voxels(scan))
+        return peak_bytes(partial(_load_and_segment, path, scan.affine, model))
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    return 2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second))
+
+
+def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
+    run = partial(segment, model=model, device="cpu")
+    mask, size = voxels(run(scan)), math.prod(scan.shape)
+    ours = seconds(lambda: run(scan))
+    print(f"angiolift.segment, {scan.shape}, {torch.get_num_threads()} threads: {ours:.2f} s")
+    theirs = dynunet_seconds(scan.shape)
+    print(f"dynunet: {theirs:.1f} s, {theirs / ours:.1f} times as long")
+    theirs, tiles = nnunet_seconds(scan.shape)
+    print(f"nnU-Net, scaled to {tiles} tiles: {theirs:.0f} s, {theirs / ours:.0f} times as long")
+
+    part = tuple(max(8, min(side, 256) // 8 * 8) for side in scan.shape)
+    used = segment_bytes(scan, model)
+    whole = peak_bytes(partial(_dynunet_at_once, part)) * size / math.prod(part)
+    print(f"memory: {used / 1e6:.0f} MB; dynunet, scaled from {part}: {whole / 1e6:.0f} MB", end="")
+    print(f", {whole / used:.1f} times as much")
+
+    large = Nifti1Image(np.tile(voxels(scan), COPIES).copy(order="F"), scan.affine)
+    found = voxels(run(large))
+    copies = [copy for row in np.split(found, COPIES[0]) for copy in np.split(row, COPIES[1], 1)]
+    taken, each = seconds(lambda: run(large), 3), segment_bytes(large, model) / found.size
+    print(
+        f"ten copies side by side: {taken:.1f} s, {taken / ours:.1f} times as long; {each:.1f} bytes a "
+        f"voxel; lowest Dice of a copy with the single scan's mask {min(dice(c, mask) for c in copies):.4f}"
+    )
+    return mask
+
+
+def gpu_rows(scan: Nifti1Image, model: str | None, cpu_mask: np.ndarray) -> None:
+    segmenter = Segmenter(model, device="cuda")
+    agreement = dice(voxels(segmenter(scan).mask), cpu_mask)
+    ours, theirs = seconds(lambda: segmenter(scan), 11), dynunet_seconds(scan.shape, "cuda")
+    print(
+        f"{torch.cuda.get_device_name()}: {ours * 1000:.0f} ms; dynunet in half precision "
+        f"{theirs * 1000:.0f} ms, {theirs / ours:.1f} times as long; Dice with the CPU's mask {agreement:.4f}"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scan")
+    parser.add_argument("--model")
+    options = parser.parse_args()
+    loaded = load_scan(options.scan)
+    on_cpu = cpu_rows(loaded, options.model)
+    if torch.cuda.is_available():
+        gpu_rows(loaded, options.model, on_cpu)

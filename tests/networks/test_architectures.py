@@ -1,0 +1,45 @@
+import pytest
+import torch
+from torch import nn
+
+from angiolift import InputError
+from angiolift.networks import ARCHITECTURES, build_network
+
+SMALL = {"paper": {"features": [2, 2, 4, 4, 8]}, "dynunet": {"features": [2, 4, 8]}}
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 33, 2), (19, 16, 23)])
+def test_any_size_gives_logits_of_that_size_for_each_volume_alone(name, shape):
+    torch.manual_seed(0)
+    network = build_network(name, SMALL.get(name, {})).eval()
+    volumes = torch.randn(2, 1, *shape)
+    with torch.no_grad():
+        logits = network(volumes)
+        assert logits.shape == volumes.shape
+        assert logits.isfinite().all()
+        assert torch.allclose(logits[1:], network(volumes[1:]), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["lift", "paper"])
+def test_projection_networks_have_no_3d_convolution(name):
+    kinds = {type(module) for module in build_network(name, SMALL.get(name, {})).modules()}
+    assert nn.Conv2d in kinds
+    assert not kinds & {nn.Conv3d, nn.ConvTranspose3d}
+
+
+def test_the_papers_network_has_its_widths_and_trains_end_to_end():
+    widths = {m.out_channels for m in build_network("paper", {}).modules() if isinstance(m, nn.Conv2d)}
+    assert widths == {1, 32, 64, 128, 256, 512}
+    torch.manual_seed(0)
+    network = build_network("paper", SMALL["paper"])
+    network(torch.randn(1, 1, 12, 10, 8)).sigmoid().mean().backward()
+    for parameter in (network.backshift, network.shift, network.log_scale, next(network.unet.parameters())):
+        assert parameter.grad.abs().sum() > 0
+
+
+def test_misspelt_names_get_the_nearest_one():
+    with pytest.raises(InputError, match="did you mean lift"):
+        build_network("lifts", {})
+    with pytest.raises(InputError, match="did you mean rounds"):
+        build_network("lift", {"round": 1})

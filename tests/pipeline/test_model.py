@@ -1,0 +1,66 @@
+import json
+import os
+import shutil
+
+import pytest
+import torch
+
+from angiolift import InputError
+from angiolift.pipeline.model import SHIPPED, load_model
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(SHIPPED, tmp_path / "run")
+
+
+def edit_description(run, **changes):
+    path = run / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_a_copy_is_the_same_model_until_it_changes(run):
+    assert load_model(run).digest == load_model().digest
+    edit_description(run, mra_only=False)
+    assert load_model(run).digest != load_model().digest
+
+
+def test_loading_runs_no_code(run, tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    torch.save({"weight": MakesFolder()}, run / "model.pt")
+    with pytest.raises(InputError, match="damaged"):
+        load_model(run)
+    assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format": 99}, "has format 99"),
+        ({"architecture": "os.system"}, "model"),
+        ({"settings": {"rounds": 1}}, "not the weights"),
+        ({"spacing_mm": [1, 2]}, "damaged"),
+        ({"spacing_mm": [[2, 2, 2], [1, 1, 1]]}, "damaged"),
+    ],
+)
+def test_a_description_that_does_not_fit_is_refused(run, changes, message):
+    edit_description(run, **changes)
+    with pytest.raises(InputError, match=message):
+        load_model(run)
+
+
+def test_missing_cut_or_broken_weights_are_refused(run):
+    weights = torch.load(run / "model.pt")
+    weights["voxels.logit.bias"][0] = float("nan")
+    torch.save(weights, run / "model.pt")
+    with pytest.raises(InputError, match="not finite"):
+        load_model(run)
+    (run / "model.pt").write_bytes((SHIPPED / "model.pt").read_bytes()[:5000])
+    with pytest.raises(InputError, match="damaged"):
+        load_model(run)
+    (run / "model.pt").unlink()
+    with pytest.raises(InputError, match=r"no model\.pt"):
+        load_model(run)
