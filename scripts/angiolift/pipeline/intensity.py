@@ -13,7 +13,8 @@ AIR = -2 * math.log(2)  # What no signal becomes. Typical tissue becomes 0.
 _SAMPLES = 200_000
 _CHUNK_VOXELS = 1 << 18
 _BLOOD = 4.0  # Typical of an artery, in units of tissue.
-_MOST_VESSEL_VOXELS, _MOST_VESSEL_SHARE = 15_000, 0.35  # In a crop.
+_MOST_VESSEL_VOXELS, _MOST_VESSEL_SHARE = 60_000, 0.35  # In a crop.
+_SPARSE = (0.05, 0.1)  # Signal that fills so little of its box is blood: the background was set to zero.
 _KNEE = 0.9  # Compression and interpolation spread clipped values over the top tenth of the range.
 
 
@@ -42,19 +43,35 @@ def measure_levels(voxels: np.ndarray) -> Levels:
         signal = values[values.searchsorted(floor, "right") :] - floor  # Padding then counts for nothing.
         if len(signal):
             tissue = _tissue(signal, len(signal) * voxels.size / sample.size)
+            if len(signal) < _SPARSE[1] * sample.size:
+                tissue /= float(np.interp(_share_of_box(sample > floor), _SPARSE, (_BLOOD, 1)))
             ceiling = float(floor) + float(signal[-1])
             return Levels(float(floor), float(floor) + tissue, ceiling, _clipped_off(signal, tissue))
     return Levels(0.0, math.inf)
 
 
 def _tissue(signal: np.ndarray, voxel_count: float) -> float:
-    """The median of what is brighter than the mean, which leaves out air. `signal` is sorted."""
-    first = min(int(signal.searchsorted(signal.dtype.type(signal.mean(dtype=np.float64)))), len(signal) - 1)
-    bright = float(signal[(first + len(signal) - 1) // 2] / 2 + signal[(first + len(signal)) // 2] / 2)
+    """The level of tissue, among sorted values that stand for `voxel_count` voxels."""
+    bright = _upper_median(signal)
     # In a tight crop that may be the vessel, so look below all the voxels that a vessel could fill.
     vessel_share = min(_MOST_VESSEL_VOXELS / voxel_count, _MOST_VESSEL_SHARE)
-    below = float(signal[int((1 - vessel_share) * len(signal))])
-    return min(max(below, bright / _BLOOD), bright)  # What lies below may be bone or air.
+    below = signal[int((1 - vessel_share) * len(signal))]
+    if below >= bright:
+        return bright
+    without_vessel = _upper_median(signal[: signal.searchsorted(2 * below)])
+    return max(without_vessel, bright / _BLOOD)  # What lies below may be bone or air.
+
+
+def _upper_median(signal: np.ndarray) -> float:
+    """The median of the sorted values that reach their mean, which leaves out air."""
+    first = min(int(signal.searchsorted(signal.dtype.type(signal.mean(dtype=np.float64)))), len(signal) - 1)
+    return float(signal[(first + len(signal) - 1) // 2] / 2 + signal[(first + len(signal)) // 2] / 2)
+
+
+def _share_of_box(region: np.ndarray) -> float:
+    """How much of its bounding box a region fills."""
+    spans = (np.flatnonzero(region.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
+    return np.count_nonzero(region) / math.prod(int(span[-1] - span[0]) + 1 for span in spans)
 
 
 def _clipped_off(signal: np.ndarray, tissue: float) -> float:
