@@ -86,7 +86,7 @@ def test_segments_one_scan_then_reports_on_its_corrected_mask(tmp_path):
     main(["report", str(scan), "--output", str(tmp_path / "out")])
     path = tmp_path / "out" / "masks" / "head.nii.gz"
     mask = nib.load(path)
-    voxels = np.array(mask.dataobj)
+    voxels = np.asarray(mask.dataobj).copy()
     assert np.array_equal(voxels, segment(scan).dataobj)
     assert table(tmp_path)["head"]["model"].startswith("shipped")
 

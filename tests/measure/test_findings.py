@@ -1,5 +1,7 @@
 """Tubes here run out of the scan, since one that stops inside it is rightly a gap."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -60,10 +62,32 @@ def test_fusiform_bulge(spacing, percent):
 
 
 @at_each_spacing
-@pytest.mark.parametrize("sac", [2.6, 3.5, 5])
+@pytest.mark.parametrize("sac", [2.1, 3.5, 5])
 def test_sac_on_the_side(spacing, sac):
     centre = (2 + 0.6 * sac) * ASIDE
     only(findings_in([(AXIS, 2), ball(centre, sac)], spacing), "bulge", centre, within=sac)
+
+
+def test_a_sac_stays_with_its_vessel_where_a_twig_passes_closer():
+    over_the_dome = [(20, 0, 0), (20, 9, 0), (-20, 9, 0)]
+    twig = np.vstack([line(*pair) for pair in pairwise(over_the_dome)])
+    tubes = [(straight(60, (1, 0, 0)), 2), ball((0, 4.2, 0), 2.8), (twig, 1.2)]
+    (bulge,) = [finding for finding in findings_in(tubes, margin=6) if finding.kind != "gap"]
+    assert (bulge.kind, bulge.vessel_diameter_mm) == ("bulge", pytest.approx(4, rel=0.1))
+
+
+def test_a_sac_inside_a_bend():
+    bend = np.vstack(
+        [line((4.5, -30, 0), (4.5, 0, 0)), helix(4.5, 0, 0.5), line((-4.5, 0, 0), (-4.5, -30, 0))]
+    )
+    centre = (0, 2.5, 2.5)
+    found = [f for f in findings_in([(bend, 2), ball(centre, 3)], margin=6) if f.kind != "gap"]
+    only(found, "bulge", centre, within=3)
+
+
+def test_a_large_sac_does_not_hide_a_narrowing_nearby():
+    tubes = [(AXIS, changed(AXIS, 2, -60, 4, 15 * OBLIQUE)), ball(4 * ASIDE, 6)]
+    assert sorted(finding.kind for finding in findings_in(tubes)) == ["bulge", "narrowing"]
 
 
 @at_each_spacing

@@ -73,10 +73,10 @@ def test_bars_of_even_width_survive(width, axis):
 
 
 def test_a_ring_stays_closed():
-    (branch,) = measure(draw([(helix(12, 0, turns=1), 1.5)])).to_json()["branches"]
-    assert branch["length_mm"] == pytest.approx(2 * np.pi * 12, rel=0.03)
-    assert branch["nodes"][0] == branch["nodes"][1]
-    assert branch["tortuosity"] is None
+    halves = measure(draw([(helix(12, 0, turns=1), 1.5)])).branches
+    assert sum(half.length_mm for half in halves) == pytest.approx(2 * np.pi * 12, rel=0.03)
+    assert halves[0].nodes == halves[1].nodes[::-1]
+    assert [half.tortuosity for half in halves] == pytest.approx([np.pi / 2] * 2, rel=0.1)
 
 
 def test_a_circle_with_feeders_keeps_its_loop():
@@ -148,7 +148,7 @@ def test_any_mask_gives_finite_measures(seed, shape, spacing, blur, share):
     result = measure(nib.Nifti1Image(mask, np.diag([*spacing, 1]))).to_json()
     json.dumps(result, allow_nan=False)
     assert result["volume_mm3"] == pytest.approx(mask.sum() * np.prod(spacing), abs=0.001)
-    assert all(b["mean_radius_mm"] > 0 and (b["tortuosity"] or 1) >= 1 for b in result["branches"])
+    assert all(b["mean_radius_mm"] > 0 and b["tortuosity"] >= 1 for b in result["branches"])
 
 
 def test_an_empty_mask_gives_zeros():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from angiolift.measure.centrelines import Course
@@ -27,6 +28,11 @@ class Vessel:
     depth: np.ndarray  # of the cross-section's deepest voxel
     tips: tuple[np.ndarray, np.ndarray]  # where it really starts and ends, beyond the points of a dead end
 
+    @property
+    def width(self) -> np.ndarray:
+        """The radius or, where vessels merge and the area says nothing, the largest ball that fits."""
+        return np.maximum(self.depth, self.radius)
+
     def stretch(self, index: int, start: float, end: float) -> slice:
         """The points between two signed distances from the point `index`."""
         low, high = sorted((self.along[index] + start, self.along[index] + end))
@@ -45,10 +51,13 @@ def measure_calibre(lumen: Lumen, courses: list[Course]) -> list[Vessel]:
     # A voxel belongs to the vessel in whose inscribed balls it lies deepest (power distance), so a twig
     # takes nothing from its trunk. Within that vessel it belongs to the nearest point.
     voxels = np.flatnonzero(np.isin(lumen.piece, piece_of_point))
-    lift = np.sqrt(depth.max() ** 2 - depth**2)
+    lift = np.sqrt((depth.max() - depth) * (depth.max() + depth))  # factored, so never under 0
     balls = KDTree(np.column_stack([points, _APART * piece_of_point, lift]))
     owner = np.full(len(lumen.points), -1)
-    owner[voxels] = course_of_point[_nearest(balls, lumen.points[voxels], _APART * lumen.piece[voxels], 0)]
+    ball = _nearest(balls, lumen.points[voxels], _APART * lumen.piece[voxels], 0)
+    owner[voxels] = course_of_point[ball]
+    in_ball = np.linalg.norm(lumen.points[voxels] - points[ball], axis=1) <= depth[ball]
+    owner = _without_islands(lumen, owner, voxels[in_ball])
     point = np.full(len(lumen.points), -1)
     lines = KDTree(np.column_stack([points, _APART * course_of_point]))
     point[voxels] = _nearest(lines, lumen.points[voxels], _APART * owner[voxels])
@@ -69,6 +78,18 @@ def measure_calibre(lumen: Lumen, courses: list[Course]) -> list[Vessel]:
 
 def _nearest(tree: KDTree, points: np.ndarray, *extra: np.ndarray | float) -> np.ndarray:
     return tree.query(np.column_stack([points, *(np.broadcast_to(x, len(points)) for x in extra)]))[1]
+
+
+def _without_islands(lumen: Lumen, owner: np.ndarray, sure: np.ndarray) -> np.ndarray:
+    """A sac belongs to the vessel that it hangs on, even where another passes closer to its dome."""
+    part = lumen.parts(owner)
+    attached = np.flatnonzero(np.isin(part, part[sure]))
+    *_, source = dijkstra(
+        lumen.links.tocsr(), directed=False, indices=attached, min_only=True, return_predecessors=True
+    )
+    reached = source >= 0
+    owner[reached] = owner[source[reached]]
+    return owner
 
 
 def _touches_a_peer(

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import median
 
 import numpy as np
 
-from angiolift.measure.curves import arc_length, resample, smooth, unit
+from angiolift.measure.curves import arc_length, norms, resample, smooth, unit
 from angiolift.measure.skeleton import Chain, Skeleton
+
+_EIGHTHS = np.linspace(0, 1, 9)[:, None]
 
 
 @dataclass
@@ -37,14 +40,14 @@ class _Branch:
 
 def trace_courses(skeleton: Skeleton) -> list[Course]:
     """Dead ends stop short of the wall, where the wave's last fronts were too ragged to trust."""
-    chains = [chain for chain in skeleton.chains() if not _is_speck(skeleton, chain)]
+    chains = [chain for chain in skeleton.chains if not _is_speck(skeleton, chain)]
     leaving = defaultdict(list)
     for chain in chains:
         leaving[chain[0]].append(chain)
         leaving[chain[-1]].append(chain[::-1])
     junctions = {node: _place_junction(skeleton, out) for node, out in leaving.items() if len(out) > 1}
     branches = [_smooth_branch(skeleton, chain, junctions) for chain in chains]
-    branches = [branch for branch in branches if np.ptp(branch.points, axis=0).max() > 1e-6]
+    branches = [branch for branch in branches if abs(branch.points - branch.points[0]).max() > 1e-6]
     return [
         Course(
             points,
@@ -73,14 +76,14 @@ def _place_junction(skeleton: Skeleton, chains: list[Chain]) -> np.ndarray:
         if near.sum() > 1:
             axis = offsets[near]
             direction = unit(axis[-1] - axis[0])
-            across = np.median(skeleton.depth[chain][near]) ** 3 * (
+            across = median(skeleton.depth[chain][near].tolist()) ** 3 * (
                 np.eye(3) - np.outer(direction, direction)
             )
             system += across
             target += across @ axis.mean(axis=0)
     shift = np.linalg.solve(system, target)
     # Bent branches can point anywhere: go only as far as the lumen stays wide.
-    way = centre + np.linspace(0, 1, 9)[:, None] * shift * min(1, 3 * depth / (np.linalg.norm(shift) + 1e-9))
+    way = centre + _EIGHTHS * shift * min(1, 3 * depth / (np.linalg.norm(shift) + 1e-9))
     wide = skeleton.lumen.depth_at(way)
     return way[np.logical_and.accumulate(wide >= 0.8 * wide[0]).sum() - 1]
 
@@ -95,7 +98,7 @@ def _smooth_branch(skeleton: Skeleton, chain: Chain, junctions: dict[int, np.nda
     # In a stub, a dead end keeps its point, however far the junction reaches.
     head = head if last else min(head, count - 1 - tail)
     tail = tail if first else min(tail, count - 1 - head)
-    calibre = float(np.median(depth[1:-1] if count > 2 else depth))
+    calibre = median((depth[1:-1] if count > 2 else depth).tolist())
     step = skeleton.lumen.spacing.min()
     line = resample(np.array([*first, *points[head : count - tail], *last]), step)
     return _Branch(
@@ -111,7 +114,7 @@ def _untrusted(skeleton: Skeleton, chain: Chain, junction: np.ndarray | None) ->
         return min(
             int(np.flatnonzero(along < 1.5 * skeleton.surround[chain])[-1]) + 1, (len(points) - 1) // 3
         )
-    inside = np.linalg.norm(points - junction, axis=1) < 1.5 * depth
+    inside = norms(points - junction) < 1.5 * depth
     return int(np.flatnonzero((inside & (along < 5 * depth)) | (along < depth))[-1]) + 1
 
 

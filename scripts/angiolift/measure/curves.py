@@ -1,33 +1,43 @@
 """Polylines: arrays of shape (n, 3), in millimetres."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.fft import dst, idst
 
 
 def arc_length(points: np.ndarray) -> np.ndarray:
     """The distance along the line to each of its points."""
-    return np.concatenate([[0.0], np.linalg.norm(points[1:] - points[:-1], axis=1).cumsum()])
+    along = np.zeros(len(points))
+    norms(points[1:] - points[:-1]).cumsum(out=along[1:])
+    return along
+
+
+def norms(vectors: np.ndarray) -> np.ndarray:
+    """As `np.linalg.norm` on the last axis, in half the time on the thousands of short lines of a tree."""
+    return np.sqrt(np.vecdot(vectors, vectors))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(norms(vectors)[..., None], 1e-12)
 
 
 def resample(points: np.ndarray, step: float) -> np.ndarray:
     """The same line and ends, with points evenly spaced at most `step` apart."""
     along = arc_length(points)
-    wanted = np.linspace(0, along[-1], int(along[-1] / step) + 2)
-    return np.column_stack([np.interp(wanted, along, axis) for axis in points.T])
+    steps = int(along[-1] / step) + 1
+    wanted = np.arange(steps + 1) * (along[-1] / steps)
+    return np.array([np.interp(wanted, along, axis) for axis in points.T]).T
 
 
 def smooth(points: np.ndarray, sigma: float) -> np.ndarray:
     """Remove wiggles shorter than `sigma` points, but neither move the ends nor cut the bends."""
+    # Less its chord, a line starts and ends at 0, so it is a sum of sines that can each be damped.
     count = len(points)
-    mirrored = np.vstack([2 * points[0] - points[:0:-1], points, 2 * points[-1] - points[-2::-1]])
-    once = gaussian_filter1d(mirrored, sigma, axis=0, mode="nearest")
+    if count < 3:
+        return points
+    share = np.arange(count)[:, None] / (count - 1)
+    line = points[0] * (1 - share) + points[-1] * share
+    gaussian = np.exp(-0.5 * (np.pi * sigma * share[1:-1]) ** 2)
     # Smoothing what was removed, and adding that back, undoes the shrinking of curves.
-    twice = (once + gaussian_filter1d(mirrored - once, sigma, axis=0, mode="nearest"))[
-        count - 1 : 2 * count - 1
-    ]
-    twice[[0, -1]] = points[[0, -1]]
-    return twice
+    kept = gaussian * (2 - gaussian)
+    line[1:-1] += idst(kept * dst((points - line)[1:-1], 1, axis=0), 1, axis=0)
+    return line

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,7 +14,7 @@ from angiolift.measure.lumen import Lumen
 
 JUDGED_FROM_VOXELS = 3  # in a thinner vessel, one wrong voxel changes the diameter by over a third
 NARROWING_FROM_PERCENT = 45  # so that a true 50% is not lost to the error of measuring it
-BULGE_FROM_PERCENT = 40
+BULGE_FROM_PERCENT = 30  # a sac as wide as its vessel adds about 35
 BULGE_FROM_VOXELS = 5.5  # a smaller one cannot be told from the fork of a few twigs
 GAP_FROM_MM = 2.0  # thinner arteries fade out of every angiogram
 LONGEST_GAP_MM = 15
@@ -81,24 +82,25 @@ def _radius_kept_up(vessel: Vessel, index: int, direction: int) -> float:
 
 
 def _bulges(vessel: Vessel, surroundings: "_Surroundings", smallest: float) -> Iterator[Finding]:
-    # Where vessels merge, the area says nothing, but the largest ball that fits still does.
-    widths = np.maximum(vessel.depth, vessel.radius)
+    widths = vessel.width
     factor = 1 + BULGE_FROM_PERCENT / 100
     for index in _peaks(widths):
         width = widths[index]
         if 2 * width < smallest or width < factor * _radius_around(vessel, index, width, vessel.radius):
             continue
         place = vessel.course.points[index]
-        depth = vessel.depth[vessel.stretch(index, -width, width)].max()
-        if _doubles_back(vessel, index, width):
-            width = depth  # the two limbs of a tight bend share one cross-section
-        passing = [(vessel, index), *surroundings.near(place, 1.5 * width)]
+        passing = surroundings.near(place, 1.5 * width)
         reference = max(_radius_around(other, at, width, other.radius) for other, at in passing)
         as_tube = max(_radius_around(other, at, width, other.tube_radius) for other, at in passing)
-        is_solid = min(depth, as_tube / 0.8) >= reference
-        if is_solid and width >= factor * reference > 0:
-            place = surroundings.centre_of_excess(place, 2 * width, reference)
-            yield Finding("bulge", place, 2 * width, 2 * reference, vessel, vessel.along[index])
+        depth = vessel.depth[vessel.stretch(index, -width, width)].max()
+        if not 0 < factor * reference <= width or min(depth, as_tube) < 0.8 * reference:
+            continue
+        # Two tubes that run together, as the limbs of a tight bend or of a narrow fork do, share one
+        # cross-section. Only a larger ball then proves a bulge.
+        forks = len(passing) > 1 and width < np.sqrt(2) * reference
+        if depth >= factor * reference or not (forks or _doubles_back(vessel, index, width)):
+            centre = surroundings.centre_of_excess(place, 2 * width, reference)
+            yield Finding("bulge", centre, 2 * width, 2 * reference, vessel, vessel.along[index])
 
 
 def _doubles_back(vessel: Vessel, index: int, width: float) -> bool:
@@ -111,7 +113,9 @@ def _doubles_back(vessel: Vessel, index: int, width: float) -> bool:
 
 def _radius_around(vessel: Vessel, index: int, width: float, radius: np.ndarray) -> float:
     """The usual `radius` on the wider side of a bulge, or 0 where the vessel does not reach past it."""
-    sides = [radius[vessel.stretch(index, way * 1.5 * width, way * 5 * width)] for way in (-1, 1)]
+    # The longer reach sees past a narrowing, beside which a normal vessel would look wide.
+    reaches = product((-width, width), (5, 10))
+    sides = [radius[vessel.stretch(index, 1.5 * way, far * way)] for way, far in reaches]
     return max((float(np.median(side)) for side in sides if len(side)), default=0.0)
 
 
@@ -162,7 +166,7 @@ def _one_for_each_place(ranked: list[Finding]) -> list[Finding]:
     for index, finding in enumerate(ranked):
         if index not in covered:
             kept.append(finding)
-            reach = 1.5 * max(finding.diameter_mm, finding.vessel_diameter_mm)
+            reach = 1.5 * finding.vessel_diameter_mm + finding.diameter_mm / 2
             covered.update(places.query_ball_point(finding.position_ras_mm, reach))
     return kept
 

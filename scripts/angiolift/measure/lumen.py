@@ -51,6 +51,13 @@ class Lumen:
         """The radius of the largest ball about each point inside the lumen."""
         return self._wall.query(points)[0]
 
+    def parts(self, labels: np.ndarray) -> np.ndarray:
+        """Number the connected parts in which voxels have the same label."""
+        links = self.links
+        same = labels[links.row] == labels[links.col]
+        joined = coo_array((links.data[same], (links.row[same], links.col[same])), shape=links.shape)
+        return connected_components(joined, directed=False)[1]
+
     def distance_to_edge(self, points: np.ndarray) -> np.ndarray:
         """How far each point is from the scan's outermost voxels."""
         indices = apply_affine(np.linalg.inv(self.affine), points)

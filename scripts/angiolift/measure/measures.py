@@ -1,5 +1,6 @@
 """From a mask to its measures."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from angiolift.io import affine_mm, vessel_voxels, voxels
 from angiolift.io.image import source_of
 from angiolift.measure.calibre import Vessel, measure_calibre
 from angiolift.measure.centrelines import trace_courses
-from angiolift.measure.curves import arc_length
+from angiolift.measure.curves import norms
 from angiolift.measure.findings import Finding, find_findings, thinnest_judged
 from angiolift.measure.lumen import Lumen
 from angiolift.measure.skeleton import Skeleton
@@ -25,24 +26,27 @@ CAUTION = "Findings are pointers for a reader, not a diagnosis. No finding does 
 
 @dataclass
 class Branch:
-    """A stretch of centreline between two nodes of the graph, each a junction or a dead end."""
+    """A stretch of centreline between two nodes of the graph, each a junction or a dead end.
+
+    A loop is two branches, with a node at its far side, so that the ends of a branch never coincide.
+    """
 
     nodes: tuple[int, int]
     points_ras_mm: np.ndarray
     radius_mm: np.ndarray
 
     def __post_init__(self) -> None:
-        self.along_mm = arc_length(self.points_ras_mm)
-        self.length_mm = float(self.along_mm[-1])
-        self.chord_mm = float(np.linalg.norm(self.points_ras_mm[-1] - self.points_ras_mm[0]))
+        self.steps_mm = norms(self.points_ras_mm[1:] - self.points_ras_mm[:-1])
+        self.length_mm = float(self.steps_mm.sum())
+        self.chord_mm = math.dist(self.points_ras_mm[0], self.points_ras_mm[-1])
 
     def length_mean(self, values: np.ndarray) -> float:
-        return float(np.trapezoid(values, self.along_mm) / self.length_mm)
+        return float((values[1:] + values[:-1]) @ self.steps_mm / (2 * self.length_mm))
 
     @property
-    def tortuosity(self) -> float | None:
-        """Length over the distance between the ends; None for a loop, whose ends meet."""
-        return self.length_mm / self.chord_mm if self.chord_mm else None
+    def tortuosity(self) -> float:
+        """Length over the distance between the ends."""
+        return self.length_mm / self.chord_mm
 
 
 @dataclass
@@ -94,7 +98,7 @@ class Measures:
                     "nodes": branch.nodes,
                     "length_mm": round(branch.length_mm, 3),
                     "mean_radius_mm": round(branch.length_mean(branch.radius_mm), 3),
-                    "tortuosity": branch.tortuosity and round(branch.tortuosity, 4),
+                    "tortuosity": round(branch.tortuosity, 4),
                     "points_ras_mm": branch.points_ras_mm.round(3).tolist(),
                     "radius_mm": branch.radius_mm.round(3).tolist(),
                 }
@@ -170,8 +174,14 @@ def _branches(vessels: list[Vessel]) -> list[Branch]:
         for (first, last), ends in zip(pairwise(course.cuts), pairwise(nodes), strict=True):
             points, radius = course.points[first : last + 1], vessel.radius[first : last + 1]
             if first == 0 and course.free[0]:
-                points, radius = np.vstack([vessel.tips[0], points]), np.r_[radius[0], radius]
+                points, radius = np.vstack([vessel.tips[0], points]), np.append(radius[0], radius)
             if last == course.cuts[-1] and course.free[1]:
-                points, radius = np.vstack([points, vessel.tips[1]]), np.r_[radius, radius[-1]]
-            branches.append(Branch(ends, points, radius))
-    return sorted((b for b in branches if b.length_mm > 0), key=lambda branch: -branch.length_mm)
+                points, radius = np.vstack([points, vessel.tips[1]]), np.append(radius, radius[-1])
+            if ends[0] != ends[1]:
+                branches.append(Branch(ends, points, radius))
+                continue
+            far = int(norms(points - points[0]).argmax())
+            node = numbers[-1 - len(numbers)] = len(numbers)  # under a key that no skeleton node has
+            branches.append(Branch((ends[0], node), points[: far + 1], radius[: far + 1]))
+            branches.append(Branch((node, ends[1]), points[far:], radius[far:]))
+    return sorted((b for b in branches if b.chord_mm > 0), key=lambda branch: -branch.length_mm)

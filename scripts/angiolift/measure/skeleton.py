@@ -5,16 +5,15 @@ is one cross-section, and the skeleton joins their centres (a Reeb graph). Unlik
 in millimetres, finds centres between voxels, cannot erase a tube, and never visits the background.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 import networkx as nx
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from angiolift.measure.curves import arc_length
 from angiolift.measure.lumen import Lumen
 
 Chain = list[int]  # cross-sections from one end or junction to the next
@@ -24,6 +23,7 @@ class Skeleton:
     """A graph of cross-sections, with spurs pruned.
 
     Attributes:
+        chains: the runs of cross-sections between ends and junctions.
         centre: (M, 3) the centre of each cross-section.
         depth: (M,) the depth of its centre or of its deepest voxel, whichever is greater.
         surround: (M,) the radius of the widest vessel that it lies in.
@@ -45,34 +45,38 @@ class Skeleton:
         between = first != second
         pairs = np.unique(first[between].astype(np.int64) * len(sizes) + second[between])
         self.graph = nx.Graph(np.column_stack(np.divmod(pairs, len(sizes))).tolist())
+        self.chains = list(self._walk())
         while self._prune_spurs() or self._open_small_loops() or self._merge_close_junctions():
-            pass
-
-    def chains(self) -> list[Chain]:
-        return list(self._walk())
+            self.chains = list(self._walk())
 
     def length(self, chain: Chain) -> float:
-        return float(arc_length(self.centre[chain])[-1])
+        points = self.centre.take(chain, axis=0).tolist()  # most chains are too short for NumPy to pay
+        return sum(map(math.dist, points, points[1:]))
 
     def _walk(self) -> Iterator[Chain]:
-        neighbours = dict(self.graph.adjacency())
-        walked: set[tuple[int, int]] = set()
+        neighbours = {node: list(others) for node, others in self.graph.adjacency()}
+        inner = {node for node, others in neighbours.items() if len(others) == 2}
+        arrivals: set[tuple[int, int]] = set()
         # Ends and junctions first: what is left after them is a ring that has neither.
-        for start in sorted(neighbours, key=lambda node: len(neighbours[node]) == 2):
+        for start in sorted(neighbours, key=inner.__contains__):
+            if len(neighbours[start]) == 2 and start not in inner:
+                continue
+            inner.discard(start)
             for node in neighbours[start]:
-                if (start, node) in walked:
+                if (start, node) in arrivals:
                     continue
                 chain = [start, node]
-                while len(neighbours[node]) == 2 and node != start:
-                    node = next(other for other in neighbours[node] if other != chain[-2])
+                while node in inner:
+                    inner.remove(node)
+                    node = sum(neighbours[node]) - chain[-2]
                     chain.append(node)
-                walked.update(pairwise(chain), pairwise(reversed(chain)))
+                arrivals.add((node, chain[-2]))
                 yield chain
 
     def _prune_spurs(self) -> bool:
         """Drop dead ends that are bumps or sacs on a wall. Their voxels then count for that wall."""
         degree = self.graph.degree
-        ends = [chain[::-1] if degree[chain[0]] == 1 else chain for chain in self.chains()]
+        ends = [chain[::-1] if degree[chain[0]] == 1 else chain for chain in self.chains]
         ends = [chain for chain in ends if degree[chain[-1]] == 1 and degree[chain[0]] > 2]
         pruned = False
         for length, chain in sorted((self.length(chain), chain) for chain in ends):
@@ -88,12 +92,13 @@ class Skeleton:
     def _open_small_loops(self) -> bool:
         """A pinhole through a vessel splits it for a moment. Keep the wider way round."""
         ways: dict[frozenset[int], list[Chain]] = {}
-        for chain in self.chains():
-            depth = self.depth[chain].max()
-            if self.length(chain) < 4 * depth + 2 * self.lumen.step:
-                ways.setdefault(frozenset((chain[0], chain[-1])), []).append(chain)
+        for chain in self.chains:
+            ways.setdefault(frozenset((chain[0], chain[-1])), []).append(chain)
         opened = False
         for ends, chains in ways.items():
+            if len(chains) < len(ends):
+                continue
+            chains = [c for c in chains if self.length(c) < 4 * self.depth[c].max() + 2 * self.lumen.step]
             chains.sort(key=lambda chain: self.depth[chain].mean(), reverse=True)
             for chain in chains[len(ends) - 1 :]:
                 self.graph.remove_edges_from(pairwise(chain))
@@ -103,7 +108,7 @@ class Skeleton:
     def _merge_close_junctions(self) -> bool:
         """Two junctions less than a vessel's width apart are one, as where vessels cross."""
         moved: set[int] = set()
-        for chain in self.chains():
+        for chain in self.chains:
             kept, gone = chain[0], chain[-1]
             if kept == gone or moved & {kept, gone} or min(len(self.graph[kept]), len(self.graph[gone])) < 3:
                 continue
@@ -130,8 +135,4 @@ def _cross_sections(lumen: Lumen) -> np.ndarray:
     sources = deepest_first[np.unique(lumen.piece[deepest_first], return_index=True)[1]]
     distance = dijkstra(lumen.links.tocsr(), directed=False, indices=sources, min_only=True)
     # Fronts are thicker than the longest link, so that none is skipped and none falls apart.
-    front = (distance / (1.001 * lumen.step)).astype(np.int32)
-    links = lumen.links
-    within = front[links.row] == front[links.col]
-    joined = coo_array((links.data[within], (links.row[within], links.col[within])), shape=links.shape)
-    return connected_components(joined, directed=False)[1]
+    return lumen.parts((distance / (1.001 * lumen.step)).astype(np.int32))

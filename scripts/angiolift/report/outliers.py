@@ -12,7 +12,7 @@ _COLUMNS = {
     "volume_mm3": "volume",
     "length_mm": "length",
     "piece_count": "piece count",
-    "mean_radius_mm": "radius",
+    "mean_radius_mm": "diameter",
     "mean_tortuosity": "tortuosity",
     **{f"spacing_{axis}_mm": "spacing" for axis in "xyz"},
     **{f"field_of_view_{axis}_mm": "field of view" for axis in "xyz"},

@@ -92,14 +92,15 @@ class ScanReport:
     def _card(self, finding: Finding) -> dict[str, Any]:
         side = max(16, 4 * finding.vessel_diameter_mm, 2.5 * finding.diameter_mm)
         place = finding.position_ras_mm
-        views = stills(self.volume.around(place, side), place[None])
+        views = stills(self.volume.around(place, side).rewindowed(), place[None])
         along = finding.vessel.along - finding.along_mm
         near = abs(along) <= side
+        radius = finding.vessel.width if finding.kind == "bulge" else finding.vessel.radius
         return {
             "finding": finding,
             "views": [embedded(view, close_up=True) for view in views],
             "side_mm": side,
-            "profile": np.column_stack([along[near], 2 * finding.vessel.radius[near]]).tolist(),
+            "profile": np.column_stack([along[near], 2 * radius[near]]).tolist(),
         }
 
     def _length_by_diameter(self) -> list[dict[str, float]]:
@@ -108,9 +109,7 @@ class ScanReport:
         for branch in self.measures.branches:
             diameter = branch.radius_mm[1:] + branch.radius_mm[:-1]
             thin = diameter < self.measures.thinnest_judged_mm
-            np.add.at(
-                lengths, (np.digitize(diameter, _DIAMETER_BINS_MM) - 1, 1 * thin), np.diff(branch.along_mm)
-            )
+            np.add.at(lengths, (np.digitize(diameter, _DIAMETER_BINS_MM) - 1, 1 * thin), branch.steps_mm)
         return [
             {"from": least, "judged": judged, "thin": thin, "total": judged + thin}
             for least, (judged, thin) in zip(_DIAMETER_BINS_MM.tolist(), lengths.tolist(), strict=True)

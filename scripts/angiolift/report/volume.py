@@ -1,6 +1,6 @@
 """A scan and its mask, arranged for drawing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from nibabel import Nifti1Image, orientations
@@ -62,6 +62,11 @@ class Volume:
         return self._crop(
             np.maximum(np.rint(centre - half), 0).astype(int), np.rint(centre + half).astype(int)
         )
+
+    def rewindowed(self) -> "Volume":
+        """White at its own brightest, so that no lumen is saturated. What is faint still looks faint."""
+        black, white = self.window
+        return replace(self, window=(black, max(float(self.values.max()), 0.6 * white + 0.4 * black)))
 
     def without_padding(self) -> "Volume":
         brightest = [self.values.max(axis=plane) for plane in _PLANES]
