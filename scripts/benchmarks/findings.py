@@ -46,8 +46,10 @@ def known_shapes() -> Iterator[tuple[str, list[tuple[np.ndarray, float]]]]:
 
 def shape_errors(options: argparse.Namespace) -> None:
     errors = defaultdict(list)
-    for spacing, (name, tubes) in product(shapes.SPACINGS, known_shapes()):
-        result = measure(shapes.draw(tubes, spacing)).to_json()
+    for spacing, (name, tubes), flat in product(shapes.SPACINGS, known_shapes(), (False, True)):
+        if flat and len(tubes) > 1:
+            continue
+        result = measure(shapes.draw(tubes, spacing, flat_ends=flat)).to_json()
         length = sum(shapes.length_of(axis) for axis, _ in tubes)
         true = np.sort([radius for _, radius in tubes])
         radii = np.sort([branch["mean_radius_mm"] for branch in result["branches"]])

@@ -36,9 +36,10 @@ def test_tube(spacing, radius, direction, flat_ends):
 
 @at_each_spacing
 @pytest.mark.parametrize("coil, pitch, radius", [(10, 12, 1.5), (6, 8, 1), (8, 14, 2.5)])
-def test_helix(spacing, coil, pitch, radius):
+@pytest.mark.parametrize("flat_ends", [True, False])
+def test_helix(spacing, coil, pitch, radius, flat_ends):
     axis = helix(coil, pitch, turns=2)
-    (branch,) = measure(draw([(axis, radius)], spacing)).to_json()["branches"]
+    (branch,) = measure(draw([(axis, radius)], spacing, flat_ends=flat_ends)).to_json()["branches"]
     assert branch["length_mm"] == pytest.approx(length_of(axis), rel=0.03)
     assert branch["mean_radius_mm"] == close_to_radius(radius, spacing)
     assert branch["tortuosity"] == pytest.approx(length_of(axis) / (2 * pitch), rel=0.05)

@@ -11,10 +11,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from angiolift.measure.centrelines import Course
-from angiolift.measure.curves import arc_length, unit
+from angiolift.measure.curves import arc_length, sphere, unit
 from angiolift.measure.lumen import Lumen
 
 _APART = 1e5  # mm: as an extra coordinate, keeps a nearest-point search within one group
+_DIRECTIONS = sphere(1500)
 
 
 @dataclass
@@ -152,12 +153,18 @@ def _density(positions: np.ndarray, along: np.ndarray, blur: float) -> np.ndarra
 
 def _tip(lumen: Lumen, voxels: np.ndarray, past: np.ndarray, last: np.ndarray, radius: float) -> np.ndarray:
     """Carry the axis on `past` its last point: to the face of a flat end, or the centre of a round one."""
-    beyond = lumen.points[voxels[past > 0]]
+    beyond = voxels[past > 0]
     if not len(beyond):
         return last
-    heading = unit(beyond.mean(axis=0) - last)
-    reach = past.max() + lumen.voxel_width / 5
-    flat = min(len(beyond) * lumen.voxel_volume / (np.pi * radius**2), reach + lumen.voxel_width / 2)
-    # A half ball holds as much as a cylinder 2/3 of its radius long, and reaches 1/3 farther.
-    roundness = np.clip((reach - flat) / (radius / 3), 0, 1)
+    heading = unit(lumen.points[beyond].mean(axis=0) - last)
+    # A layer of voxels that straddles the last point counts in part.
+    thickness = np.linalg.norm(heading @ lumen.affine[:3, :3]) or lumen.voxel_width
+    volume = lumen.voxel_volume * np.clip(past / thickness + 0.5, 0, 1).sum()
+    flat = min(volume / (np.pi * radius**2), past.max() + thickness / 2)
+    # A half ball holds as much as a cylinder 2/3 of its radius long, and reaches 1/3 farther. A flat face
+    # reaches no farther along its normal, which on a curved vessel is some way off the heading.
+    wall = lumen.points[beyond[lumen.depth[beyond] < lumen.step]] - (last + flat * heading)
+    normals = _DIRECTIONS[_DIRECTIONS @ heading > 0.8]
+    farther = (normals @ wall.T).max(axis=1, initial=-radius).min(initial=radius) + lumen.voxel_width / 5
+    roundness = min(max(farther / (radius / 3), 0), 1)
     return last + heading * max(0.0, flat - roundness * 2 * radius / 3)

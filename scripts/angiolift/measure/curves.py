@@ -20,6 +20,13 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(norms(vectors)[..., None], 1e-12)
 
 
+def sphere(count: int) -> np.ndarray:
+    """Unit vectors spread evenly, on a Fibonacci spiral."""
+    height, turn = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - np.sqrt(5))
+    across = np.sqrt(1 - height**2)
+    return np.column_stack([across * np.cos(turn), across * np.sin(turn), height])
+
+
 def resample(points: np.ndarray, step: float) -> np.ndarray:
     """The same line and ends, with points evenly spaced at most `step` apart."""
     along = arc_length(points)
