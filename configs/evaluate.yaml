@@ -2,7 +2,7 @@
 
 dataset_dir: null  # A folder or datalist of scans and labels, as for training.
 output_dir: null
-split: null  # test, val, train or all. By default the set's test part, or else its val part, or else all.
+split: null  # test, val, all or train. By default the first part that the set has, less what the model trained on.
 label_values: null  # The label values that are vessel. By default, all but zero.
 model: null  # A run folder. By default, this bundle's models/.
 device: null  # CUDA where there is one.
@@ -38,7 +38,12 @@ postprocessing:
 
 dataset:
   _target_: Dataset
-  data: {_target_: angiolift.bundle.settings.list_cases, _requires_: "@find_code", dataset_dir: "@dataset_dir", split: "@split"}
+  data:
+    _target_: angiolift.bundle.settings.list_cases
+    _requires_: "@find_code"
+    dataset_dir: "@dataset_dir"
+    split: "@split"
+    model: "@model"
   transform: "@preprocessing"
 dataloader:
   _target_: angiolift.bundle.engine.CohortLoader

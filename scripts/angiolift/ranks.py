@@ -1,5 +1,6 @@
 """Sharing work between the processes that torchrun starts. Alone, a process is rank 0 of 1."""
 
+import atexit
 import os
 from collections.abc import Sequence
 from datetime import timedelta
@@ -37,6 +38,7 @@ def gather(items: list[T]) -> list[T]:
     if not dist.is_initialized():
         # Only small records travel, so gloo serves GPUs too. One rank may finish hours after another.
         dist.init_process_group("gloo", timeout=timedelta(days=7))
+        atexit.register(dist.destroy_process_group)  # Its threads must end before the interpreter does.
     shares: list[Any] = [None] * _world_size()
     dist.all_gather_object(shares, items)
     return [item for share in shares for item in share]

@@ -3,12 +3,22 @@ import re
 import tomllib
 
 import pytest
+import torch
 from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
 
 import angiolift
+from angiolift.datasets import read_dataset
 from angiolift.files import BUNDLE_ROOT
-from tests.cohort.scans import dice, in_ras, phantom, read_table, run_config, write_scan, write_set
-from tests.conftest import SHARED
+from tests.cohort.scans import (
+    dice,
+    in_ras,
+    other_model,
+    phantom,
+    read_table,
+    run_config,
+    write_scan,
+    write_set,
+)
 
 CONFIGS = BUNDLE_ROOT / "configs"
 METADATA = json.loads((CONFIGS / "metadata.json").read_text())
@@ -47,11 +57,43 @@ def test_the_network_is_as_the_metadata_says(name):
     )
 
 
-def test_the_metadata_fits_monais_schema():
-    schema = SHARED / METADATA["schema"].rpartition("/")[2]
-    if not schema.is_file():
-        pytest.skip(f"needs ../shared/{schema.name}, from the address in configs/metadata.json")
-    verify_metadata(str(CONFIGS / "metadata.json"), schema)
+def test_the_metadata_fits_monais_schema(tmp_path):
+    """Against the rules of meta_schema_20240725.json, restated here so that the test needs no network."""
+
+    def fields(required, optional):
+        return {"type": "object", "required": list(required), "properties": required | optional}
+
+    def all_of(kind, names):
+        return {name: {"type": kind} for name in names.split()}
+
+    def list_of(*kinds):
+        return {"type": "array", "items": {"type": list(kinds)}}
+
+    tensor = fields(
+        all_of("string", "type format dtype")
+        | all_of("integer", "num_channels")
+        | {"spatial_shape": list_of("string", "integer"), "value_range": list_of("number")},
+        all_of("boolean", "is_patch_data") | all_of("object", "channel_def"),
+    )
+    tensors = {"type": "object", "additionalProperties": tensor}
+    schema = fields(
+        all_of("string", "schema version task description authors copyright")
+        | all_of("string", "monai_version pytorch_version numpy_version")
+        | all_of("object", "required_packages_version")
+        | {"network_data_format": fields({"inputs": tensors, "outputs": tensors}, {})},
+        all_of("string", "data_source data_type image_classes label_classes pred_classes intended_use")
+        | all_of("object", "changelog eval_metrics supported_apps")
+        | {"references": list_of("string")},
+    )
+    assert METADATA["schema"].endswith("/meta_schema_20240725.json")
+    (tmp_path / "schema.json").write_text(json.dumps(schema))
+    verify_metadata(str(CONFIGS / "metadata.json"), tmp_path / "schema.json")
+
+
+def test_the_weights_are_a_bare_state_dict_that_the_model_zoo_takes():
+    path = BUNDLE_ROOT / "models" / "model.pt"
+    assert {value.device.type for value in torch.load(path, weights_only=True).values()} == {"cpu"}
+    assert path.stat().st_size < 25e6
 
 
 def test_the_metadata_lists_the_version_and_what_a_downloaded_bundle_needs():
@@ -86,3 +128,14 @@ def test_evaluation_keeps_to_the_held_out_part_and_sees_a_changed_label(tmp_path
         run_config("evaluate.yaml", **options)
     with pytest.raises(SystemExit, match="has no test part"):
         run_config("evaluate.yaml", split="test", **options)
+
+
+def test_evaluation_leaves_out_what_the_model_was_trained_on(tmp_path, capsys):
+    dataset, run = write_set(tmp_path / "set", 6), other_model(tmp_path / "run")
+    split = read_dataset(dataset, seed=3)
+    split.save(run / "split.json")
+    run_config("evaluate.yaml", dataset_dir=dataset, model=run, output_dir=tmp_path / "a")
+    scored = [row["name"] for row in read_table(tmp_path / "a" / "metrics.csv")]
+    assert scored == sorted(case.name for case in split.val + split.test)
+    run_config("evaluate.yaml", dataset_dir=dataset, model=run, output_dir=tmp_path / "b", split="all")
+    assert "was trained on 4 of these scans" in capsys.readouterr().err

@@ -1,7 +1,9 @@
+import monai.bundle
 import pytest
 
 from angiolift.files import BUNDLE_ROOT
-from tests.cohort.scans import run_config, write_scan
+from tests.bundle.examples import example
+from tests.cohort.scans import in_ras, run_config, write_scan
 
 
 @pytest.mark.parametrize("config", ["inference.yaml", "evaluate.yaml", "train.yaml"])
@@ -52,13 +54,7 @@ def test_false_is_false(tmp_path):
 
 
 def test_an_overlay_may_bring_its_own_ids_and_transforms(tmp_path):
-    import monai.bundle
-
-    from tests.cohort.scans import in_ras
-
-    (tmp_path / "overlay.yaml").write_text(
-        "largest: {_target_: KeepLargestConnectedComponentd, keys: pred}\n+postprocessing#transforms: ['@largest']\n"
-    )
+    (tmp_path / "overlay.yaml").write_text(example("Overrides", "yaml"))
     scans = write_scan(tmp_path / "in" / "a.nii").parent
     run_config("inference.yaml", dataset_dir=scans, output_dir=tmp_path / "all")
     files = [str(BUNDLE_ROOT / "configs" / "inference.yaml"), str(tmp_path / "overlay.yaml")]

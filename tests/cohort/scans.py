@@ -16,6 +16,11 @@ def phantom(seed=0):
     return head_phantom(seed, spacing=0.8, shape=(52, 44, 36))
 
 
+def stored():
+    """The first phantom as a scanner would store it."""
+    return (phantom().image * (4000 / phantom().image.max())).astype(np.int16)
+
+
 def write_scan(path, seed=0, axes="RAS", label=False):
     made = phantom(seed)
     image = nibabel.Nifti1Image(made.label.astype(np.uint8) if label else made.image, made.affine)

@@ -6,7 +6,17 @@ import pytest
 
 import angiolift
 from angiolift.pipeline.model import load_model
-from tests.cohort.scans import command, dice, in_ras, other_model, phantom, read_table, run_config, write_scan
+from tests.cohort.scans import (
+    command,
+    dice,
+    in_ras,
+    other_model,
+    phantom,
+    read_table,
+    run_config,
+    stored,
+    write_scan,
+)
 from tests.io.builders import dicom_slices, write_dicom, write_itk, write_nifti
 
 
@@ -22,10 +32,6 @@ def by_config(scans, output, **options):
 @pytest.fixture(params=[by_command, by_config])
 def door(request):
     return request.param
-
-
-def stored():
-    return (phantom().image * (4000 / phantom().image.max())).astype(np.int16)
 
 
 def test_every_form_gives_the_functions_mask_on_its_own_grid(door, tmp_path):
@@ -95,6 +101,14 @@ def test_a_second_run_skips_refuses_or_overwrites(door, tmp_path):
     door(scans, out, model=run, overwrite=True)
     assert in_ras(out / "a.nii.gz").sum() > first.sum()
     assert [(row["status"], row["model"]) for row in read_table(out / "masks.csv")] == [("done", "tuned")]
+
+
+def test_someone_elses_table_is_kept(door, tmp_path):
+    scans = write_scan(tmp_path / "in" / "a.nii").parent
+    (tmp_path / "masks.csv").write_text("mine")
+    with pytest.raises(SystemExit, match=r"masks\.csv: already exists"):
+        door(scans, tmp_path)
+    assert (tmp_path / "masks.csv").read_text() == "mine"
 
 
 def test_probabilities_cut_at_the_threshold_are_the_mask(door, tmp_path):

@@ -142,6 +142,12 @@ def test_reading_and_writing_overlap_with_computing(scans, tmp_path):
     assert [outcome.status for outcome in outcomes] == ["done"] * 3
 
 
+def test_a_terminal_shows_progress(scans, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    copy_all(scans, tmp_path / "out")
+    assert "3/3" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("stage", ["partial", "whole"])
 def test_a_killed_run_resumes(scans, stage, pytestconfig):
     script = f"""

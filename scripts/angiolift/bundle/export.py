@@ -34,6 +34,7 @@ def trace(model: Model, shape: Sequence[int] | None = None) -> ExportedProgram:
     example = (torch.zeros(1, 1, *(shape or _EXAMPLE)),)
     sizes = None if shape else ({axis: Dim.DYNAMIC(max=MAX_AXIS) for axis in (2, 3, 4)},)  # type: ignore[operator]
     with torch.no_grad(), shape_tracing.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
+        model.network(*example)  # So that any table that it caches is real, and not one of the tracer's.
         return torch.export.export(model.network, example, dynamic_shapes=sizes)
 
 

@@ -8,10 +8,10 @@ from ignite.engine import Events
 from monai.engines import IterationEvents
 
 from angiolift.bundle.engine import CohortEvaluator
-from angiolift.cohort.masks import MaskFolder
+from angiolift.cohort.masks import MASKS, MaskFolder
 from angiolift.cohort.runner import Outcome, Row
 from angiolift.evaluation.metrics import score
-from angiolift.evaluation.summary import METRICS, summarise
+from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
 from angiolift.io import affine_mm, on_grid_of, voxels
 from angiolift.pipeline.segmenter import Segmentation
 
@@ -19,7 +19,10 @@ from angiolift.pipeline.segmenter import Segmentation
 class MaskWriter:
     """Writes "pred" as a uint8 mask on its scan's own grid, and at the end the table of all scans."""
 
+    tables: tuple[str, ...] = (MASKS,)
+
     def attach(self, engine: CohortEvaluator) -> None:
+        engine.add_event_handler(Events.STARTED, lambda: engine.loader.masks.check_tables(*self.tables))
         # Unlike ITERATION_COMPLETED, this event is not reached by a scan that failed.
         engine.add_event_handler(IterationEvents.MODEL_COMPLETED, self._submit)
         engine.add_event_handler(
@@ -43,11 +46,12 @@ class MaskWriter:
 class ScoreWriter(MaskWriter):
     """Also scores each mask against "label". The means end in `engine.state.metrics`."""
 
+    tables = (METRICS, SUMMARY)
+
     def write(self, masks: MaskFolder, item: dict[str, Any]) -> Row:
         mask, label = (item[key][0].cpu().numpy().astype(bool, copy=False) for key in ("pred", "label"))
-        return score(mask, label, affine_mm(item["scan"]), voxels(item["probabilities"])) | super().write(
-            masks, item
-        )
+        figures = score(mask, label, affine_mm(item["scan"]), voxels(item["probabilities"]))
+        return figures | super().write(masks, item)
 
     def conclude(self, engine: CohortEvaluator, outcomes: list[Outcome]) -> None:
         if outcomes:

@@ -68,5 +68,7 @@ def _files_below(folder: Path, prefix: str) -> dict[str, bytes]:
 def _defaulting_to(model: Model, train: dict[str, Any]) -> dict[str, Any]:
     """`load` builds the default network, and skips in silence every weight that does not fit it."""
     recipe = train["recipes"][model.info.architecture]
+    recipe["network_settings"] = model.info.settings | recipe["network_settings"]
     recipe.setdefault("on_phantoms", {})["network_settings"] = model.info.settings
+    train["training"]["config"] = "train.json"  # Or these settings would be taken for misspelt overrides.
     return train | {"recipes": {model.info.architecture: recipe} | train["recipes"]}

@@ -24,7 +24,7 @@ def list_scans(dataset_dir: Any) -> list[dict[str, Path]]:
     return [{"image": scan} for scan in find_cohort(folder)] if folder else []
 
 
-def list_cases(dataset_dir: Any, split: str | None) -> list[dict[str, Path]]:
+def list_cases(dataset_dir: Any, split: str | None, model: Any) -> list[dict[str, Path]]:
     folder = as_path("dataset_dir", dataset_dir)
-    cases = cases_to_score(folder, split) if folder else []
+    cases = cases_to_score(folder, split, as_path("model", model)) if folder else []
     return [{"image": case.image, "label": case.label} for case in cases]

@@ -7,10 +7,14 @@ from nibabel import Nifti1Image
 
 from angiolift import __version__
 from angiolift.cohort.jobs import Job, probabilities_path
+from angiolift.cohort.records import RECORDS_FOLDER
 from angiolift.cohort.runner import Cohort, Outcome, Row, report_outcomes
 from angiolift.cohort.table import write_table
+from angiolift.errors import InputError
 from angiolift.io import load_scan, save_mask
 from angiolift.pipeline.segmenter import Segmentation, Segmenter
+
+MASKS = "masks.csv"
 
 
 class MaskFolder:
@@ -30,6 +34,7 @@ class MaskFolder:
 
     def segment(self, source: Path) -> None:
         """Segment every scan of `source`. Raises InputError, at the end, if any failed."""
+        self.check_tables(MASKS)
         outcomes = self.cohort(source).run(
             read=lambda job: load_scan(job.source, series=self.series),
             compute=lambda job, scan: (scan, self.segmenter(scan, probabilities=self.probabilities)),
@@ -69,8 +74,17 @@ class MaskFolder:
             "threshold": self.segmenter.threshold,
         }
 
-    def conclude(self, outcomes: Sequence[Outcome], table: str = "masks.csv") -> None:
+    def check_tables(self, *names: str) -> None:
+        """Each run writes its tables anew, so those in a folder that no run has used are someone else's."""
+        if self.overwrite or (self.folder / RECORDS_FOLDER).is_dir():
+            return
+        for table in (self.folder / name for name in names):
+            if table.exists():
+                raise InputError(f"{table}: already exists; choose another output, or add --overwrite")
+
+    def conclude(self, outcomes: Sequence[Outcome], table: str = MASKS) -> None:
         if outcomes:  # Rank 0 alone has them.
+            (self.folder / RECORDS_FOLDER).mkdir(parents=True, exist_ok=True)
             write_table(self.folder / table, [outcome.as_row() for outcome in outcomes])
             report_outcomes(outcomes, self.folder / table)
 

@@ -2,9 +2,10 @@
 
 from angiolift.datasets.cases import Case, load_case, load_cases
 from angiolift.datasets.layouts import given_parts, pair_masks, read_dataset, split_from_lists
-from angiolift.datasets.split import Split
+from angiolift.datasets.split import SPLIT, Split
 
 __all__ = [
+    "SPLIT",
     "Case",
     "Split",
     "given_parts",

@@ -1,5 +1,6 @@
 """A scan with its label, and the loading that finds every faulty one."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from nibabel.nifti1 import Nifti1Image
 
 from angiolift.errors import InputError
-from angiolift.io import align_to, load_mask, load_scan, vessel_voxels
+from angiolift.io import align_to, load_mask, load_scan, not_finite_notes, vessel_voxels, voxels
 
 Result = TypeVar("Result")
 
@@ -45,6 +46,8 @@ def load_cases(
     for case in cases:
         try:
             scan, label = load_case(case, label_values=label_values)
+            for note in (*scan.extra["notes"], *not_finite_notes(voxels(scan))):
+                logging.getLogger(__name__).warning("%s: %s", case.image, note)
             has_vessels.append(label.any())
             results.append(convert(case, scan, label))
         except InputError as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 from angiolift.datasets.cases import Case
 from angiolift.files import atomic_path
 
+SPLIT = "split.json"  # In a run's folder.
 HELD_OUT_SHARE = 0.15
 FEWEST_TO_SPLIT = 5
 

@@ -1,26 +1,38 @@
 """Which cases of a labelled set a model is scored on."""
 
+import sys
 from pathlib import Path
 
-from angiolift.datasets import Case, read_dataset
-from angiolift.datasets.datalist import read_datalist
-from angiolift.datasets.layouts import _read_folder
+from angiolift.datasets import SPLIT, Case, given_parts, read_dataset
 from angiolift.errors import InputError, unknown
 
 SPLITS = ("test", "val", "train", "all")
 
 
-def cases_to_score(dataset: Path, split: str | None = None) -> list[Case]:
-    """By default the test part that the set names, or else its validation part, or else all of it."""
-    everything = sorted(read_dataset(dataset).cases, key=lambda case: case.image)
-    # The parts as given: `read_dataset` would draw its own where there are none.
-    train, val, test = (_read_folder if dataset.is_dir() else read_datalist)(dataset, [])
-    parts = dict(zip(SPLITS, (test, val, train, everything), strict=True))
-    split = split or ("test" if test else "val" if val else "all")
-    if split not in parts:
+def cases_to_score(dataset: Path, split: str | None = None, run: Path | None = None) -> list[Case]:
+    """By default the set's test part, or else its validation part, or else all that `run` did not train on."""
+    if split not in (None, *SPLITS):
         raise unknown("split", str(split), SPLITS)
-    cases = parts[split]
-    if not cases:
-        raise InputError(f"{dataset}: has no {split} part; leave out --split, or give a run's split.json")
-    print(f"Scoring {len(cases)} scans: {'all' if split == 'all' else f'the {split} part'} of {dataset}")
+    everything = sorted(read_dataset(dataset).cases, key=lambda case: case.image)
+    train, val, test = given_parts(dataset, [])  # `read_dataset` draws its own where there are none.
+    parts = dict(zip(SPLITS, (test, val, train, everything), strict=True))
+    part = split or ("test" if test else "val" if val else "all")
+    if not (cases := parts[part]):
+        raise InputError(f"{dataset}: has no {part} part; leave out --split, or give a run's {SPLIT}")
+    which = "all" if part == "all" else f"the {part} part"
+
+    learnt = _trained_on(run)
+    unseen = [case for case in cases if case.image.resolve() not in learnt]
+    if seen := len(cases) - len(unseen):
+        if unseen and split is None:
+            cases, which = unseen, f"{which}, less the {seen} that the model was trained on,"
+        else:
+            print(f"warning: the model was trained on {seen} of these scans", file=sys.stderr)
+    print(f"Scoring {len(cases)} scans: {which} of {dataset}")
     return cases
+
+
+def _trained_on(run: Path | None) -> set[Path]:
+    if run is None or not (run / SPLIT).is_file():
+        return set()
+    return {case.image.resolve() for case in given_parts(run / SPLIT, [])[0]}

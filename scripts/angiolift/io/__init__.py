@@ -2,7 +2,7 @@
 
 from angiolift.io.align import align_to
 from angiolift.io.find import find_masks, find_scans
-from angiolift.io.image import affine_mm, on_grid_of, vessel_voxels, voxels
+from angiolift.io.image import affine_mm, not_finite_notes, on_grid_of, vessel_voxels, voxels
 from angiolift.io.load import as_scan, load_mask, load_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
@@ -18,6 +18,7 @@ __all__ = [
     "image_suffix",
     "load_mask",
     "load_scan",
+    "not_finite_notes",
     "on_grid_of",
     "save_mask",
     "scan_name",

@@ -36,6 +36,12 @@ def source_of(image: Nifti1Image) -> str:
     return image.extra.get("source") or image.get_filename() or "the image"
 
 
+def not_finite_notes(values: np.ndarray) -> list[str]:
+    """What to tell the user of a scan's NaN and infinite voxels, if it has any."""
+    count = values.size - np.count_nonzero(np.isfinite(values)) if values.dtype.kind == "f" else 0
+    return [f"{count} voxels are NaN or infinite, and were taken as background"] if count else []
+
+
 def vessel_voxels(label: np.ndarray, values: Collection[float] | None = None) -> np.ndarray:
     """Which voxels of a label or mask are vessel: those of the given values, or else all but zero."""
     exact = label.dtype.kind != "f"

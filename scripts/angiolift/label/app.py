@@ -6,8 +6,9 @@ from typing import Any
 from monailabel.interfaces.app import MONAILabelApp
 
 from angiolift import __version__
+from angiolift.datasets import Case, load_case
 from angiolift.label.runs import Runs
-from angiolift.label.tasks import FineTune, LeastCertain, Segment
+from angiolift.label.tasks import FineTune, LeastCertain, Segment, refusals_as_http
 
 
 class VesselApp(MONAILabelApp):
@@ -25,3 +26,9 @@ class VesselApp(MONAILabelApp):
 
     def init_strategies(self) -> dict[str, Any]:
         return {"least_certain": LeastCertain(self.runs), **super().init_strategies()}
+
+    def on_save_label(self, image_id: str, label_id: str) -> None:
+        """Say at once if a label cannot be learnt from: Slicer does not show why a training failed."""
+        if label := self.datastore().get_label_uri(label_id, "final"):
+            with refusals_as_http():
+                load_case(Case(image_id, Path(self.datastore().get_image_uri(image_id)), Path(label)))

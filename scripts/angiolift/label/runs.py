@@ -1,14 +1,17 @@
 """The models that a server offers: the shipped weights, and every fine-tuning as a run of its own."""
 
+import csv
+import json
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from angiolift.errors import unknown
 from angiolift.pipeline.model import WEIGHTS
+from angiolift.training.plan import PLAN
 
 LATEST = "latest"
 SHIPPED = "shipped"
@@ -44,11 +47,19 @@ class Runs:
         yield self.folder / name
         self._mark(name).unlink()
 
-    def _newest_first(self) -> list[str]:
-        weights = sorted(
-            self.folder.glob(f"*/{WEIGHTS}"), key=lambda path: path.stat().st_mtime, reverse=True
-        )
-        return [path.parent.name for path in weights]
+    def progress(self) -> dict[str, float]:
+        """Of the newest run, under the names that Slicer's progress and accuracy bars read."""
+        for name in self._newest_first(PLAN)[:1]:
+            with suppress(FileNotFoundError, ValueError):  # Before its first epoch.
+                total = json.loads((self.folder / name / PLAN).read_bytes())["max_epochs"]
+                rows = list(csv.DictReader((self.folder / name / "history.csv").read_text().splitlines()))
+                best = max(float(row.get("val_dice") or 0) for row in rows)
+                return {"epoch": len(rows), "total_epochs": total or len(rows), "best_metric": best}
+        return {"epoch": 0, "total_epochs": 1, "best_metric": 0}
+
+    def _newest_first(self, file: str = WEIGHTS) -> list[str]:
+        files = sorted(self.folder.glob(f"*/{file}"), key=lambda path: path.stat().st_mtime, reverse=True)
+        return [path.parent.name for path in files]
 
     def _mark(self, name: str) -> Path:
         return self.folder / f"{name}.unfinished"

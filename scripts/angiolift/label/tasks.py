@@ -44,7 +44,7 @@ class Segment(InferTask):
         return True
 
     def __call__(self, request: Request) -> tuple[str, Request]:
-        with _refusals_as_http():
+        with refusals_as_http():
             if not request["image"]:
                 raise InputError("the server has no scan of that name")
             scan, segmenter = load_scan(request["image"]), _segmenter(self.runs, request)
@@ -69,8 +69,11 @@ class FineTune(TrainTask):
     def config(self) -> Request:
         return {CHOICE: self.runs.choices(), "device": device_list(), **_FINE_TUNING}
 
+    def stats(self) -> Request:
+        return self.runs.progress()
+
     def __call__(self, request: Request, datastore: Any) -> Request:
-        with _refusals_as_http():
+        with refusals_as_http():
             if not (labelled := datastore.datalist()):
                 raise InputError("no label has been submitted yet; submit one, then train")
             start = self.runs.chosen(request) or SHIPPED
@@ -96,7 +99,7 @@ class LeastCertain(Strategy):
         self.runs = runs
 
     def __call__(self, request: Request, datastore: Any) -> Request | None:
-        with _refusals_as_http():
+        with refusals_as_http():
             segmenter = _segmenter(self.runs, request)
         deadline = time.monotonic() + _SCORING_SECONDS
         unlabelled, ranked = datastore.get_unlabeled_images(), []
@@ -130,7 +133,7 @@ def _score(segmenter: Segmenter, path: str) -> float | None:
 
 
 @contextmanager
-def _refusals_as_http() -> Iterator[None]:
+def refusals_as_http() -> Iterator[None]:
     """So that the client sees the cause, and a config's SystemExit does not reach the server."""
     try:
         yield
