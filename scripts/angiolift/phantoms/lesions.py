@@ -55,7 +55,9 @@ def _stenosis(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at:
     host.radius *= 1 - rng.uniform(0.45, 0.7) * dip
     # The jet dephases, so a stenosis loses signal as well as width.
     host.signal -= (host.signal - 1) * rng.uniform(0, 0.3) * dip
-    return Lesion("stenosis", tuple(centre.tolist()), 2 * radius, 2 * float(host.radius[at]))
+    return Lesion(
+        "stenosis", tuple(centre.tolist()), 2 * radius, 2 * float(host.radius[at]), _heading(host, at)
+    )
 
 
 def _aneurysm(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at: int) -> Lesion | None:
@@ -68,4 +70,8 @@ def _aneurysm(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at:
     # Blood lingers in a sac, and so is dimmer than in the parent vessel.
     signal = 1 + (host.signal[at] - 1) * rng.uniform(0.45, 1)
     vessels.append(Vessel.through([root, centre], (0.7 * radius, sac), signal, sac / 4))
-    return Lesion("aneurysm", tuple(centre.tolist()), 2 * radius, 2 * sac)
+    return Lesion("aneurysm", tuple(centre.tolist()), 2 * radius, 2 * sac, _heading(host, at))
+
+
+def _heading(vessel: Vessel, at: int) -> tuple[float, ...]:
+    return tuple(unit(vessel.points[at + 1] - vessel.points[at - 1]).tolist())

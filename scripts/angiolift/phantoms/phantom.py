@@ -15,6 +15,7 @@ class Lesion:
     position_ras_mm: tuple[float, ...]
     vessel_diameter_mm: float
     diameter_mm: float
+    heading: tuple[float, ...]  # The vessel's direction there, as a unit vector.
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,13 @@ class Protocol:
         """Any protocol that the model should cope with. Fine grids are more often interpolated."""
         acquired = rng.uniform(0.4, 0.9) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
         subtracted, saturated = rng.random() < 0.07, rng.random() < 0.15
-        ceiling = rng.uniform(1.7, 3) if saturated else np.inf
+        ceiling = rng.uniform(1.7, 2.7) if saturated else np.inf
+        fat = ceiling * rng.uniform(0.65, 1.05) if saturated else rng.triangular(0.6, 2.2, 2.8)
         return cls(
-            fat=min(rng.triangular(0.6, 2.1, 2.5), 0.85 * ceiling) * (-1 if rng.random() < 0.7 else 1),
+            fat=fat * (-1 if rng.random() < 0.7 else 1),
             background=rng.uniform(0, 0.3) if subtracted else 1.0,
             inflow=log_uniform(rng, 0.85, 1.3),
-            noise=log_uniform(rng, 0.03, 0.12),
+            noise=log_uniform(rng, 0.035, 0.14),
             resolution=tuple(np.clip(spacing / acquired, 0.4, 1)),
             apodisation=rng.uniform(0, 1) * min(acquired[0] / spacing[0], 1) ** 2,
             slab_slices=int(rng.integers(10, 60)),

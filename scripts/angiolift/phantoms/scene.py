@@ -22,11 +22,12 @@ class Scene:
 
 def random_scene(rng: np.random.Generator, size: int) -> Scene:
     """A cube of `size` voxels a side. Vessels ignore anatomy, so that only their look gives them away."""
-    in_plane = np.clip(log_uniform(rng, 0.28, 1.9), *SPACING_MM)
+    in_plane = np.clip(log_uniform(rng, 0.29, 2.1), *SPACING_MM)
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
     tissue = head_tissue(rng, grid)
     _add_strands(rng, grid, tissue)
+    _add_specks(rng, grid, tissue)
     vessels = _vessels(rng, grid, tissue) if rng.random() > 0.04 else []
     vessels = [part for vessel in vessels if len((part := _distinct_part(vessel, grid, tissue)).points)]
     # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
@@ -41,15 +42,15 @@ def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
     """Outside the brain a faint vessel looks just like a strand of fat, so only bright ones run there."""
     voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
     brightness = np.median(vessel.signal * np.minimum(vessel.radius / max(0.7, 0.7 * grid.spacing.mean()), 1))
-    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3.2)
+    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3.5)
     return Vessel(vessel.points[keep], vessel.radius[keep], vessel.signal[keep])
 
 
 def _add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
-    """Tubes of fat, marrow and gland outside the brain, to teach that not every tube is a vessel."""
-    outside = tissue.body & ~tissue.brain
+    """Tubes of fat, marrow, gland and ear outside the brain, to teach that not every tube is a vessel."""
+    outside = ~tissue.brain & (tissue.body | (rng.random() < 0.5))
     places, strands = _points_in(outside, grid), []
-    for start in rng.choice(places, min(len(places) // 60, rng.integers(20))) if len(places) else []:
+    for start in rng.choice(places, min(len(places) // 60, rng.integers(30))) if len(places) else []:
         knots = wander(rng, start, start + rng.normal(0, 9, 3), 10, 0.2)
         radius = log_uniform(rng, 0.6, 2.2) * rng.uniform(0.5, 1.3, 4)
         strands.append(Vessel.through(knots, radius, rng.uniform(0.7, 1.1, 4), grid.spacing.min() / 2))
@@ -60,7 +61,18 @@ def _add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
     if rng.random() < 0.6:
         tissue.fat += signal
     else:
-        tissue.water += signal * rng.uniform(1.2, 1.9)
+        tissue.water += signal * rng.uniform(1.2, 2.3)
+
+
+def _add_specks(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
+    """Bright spots and dashes, as noise and ghosts give: a vessel goes on, and they end."""
+    count, voxel = rng.integers(60), float(grid.spacing.mean())
+    specks = []
+    for centre in grid.origin + grid.extent * rng.random((count, 3)):
+        points = centre + np.linspace(-1, 1, 7)[:, None] * rng.normal(0, 0.8 * voxel, 3)
+        radius, contrast = voxel * rng.uniform(0.6, 1.5), log_uniform(rng, 0.15, 0.7)
+        specks.append(Vessel(points, np.full(7, radius), np.full(7, contrast)))
+    tissue.water += draw(specks, grid).signal * tissue.body
 
 
 def _points_in(region: np.ndarray, grid: Grid) -> np.ndarray:
@@ -85,21 +97,31 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     if not len(body):
         return []
     vessels = []
-    for _ in range(rng.integers(1, 5)):
+    for _ in range(rng.integers(1, 3 if voxel < 0.5 else 5)):
         radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.65 else log_uniform(rng, 1.4, 3.5)
         vessels += _trunk(rng, grid, rng.choice(body), radius, step)
     if len(brain) > 200:
-        for _ in range(rng.integers(1, 3 + int(4 * voxel))):
+        for _ in range(rng.integers(1, 2 + int(5 * voxel**2))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
     reach = grid.extent * 0.1
-    targets = rng.choice(brain if len(brain) > 200 else body, int(rng.integers(3, 12) * (1 + voxel)))
+    targets = rng.choice(brain if len(brain) > 200 else body, int(rng.integers(3, 12) * (0.5 + 2 * voxel**2)))
     vessels += grow(rng, vessels, targets + rng.normal(0, reach, targets.shape), tip_mm=tip, step=step)
     if rng.random() < 0.08:
         vessels += _trunk(rng, grid, rng.choice(body), rng.uniform(3.5, 6), step)
+    for vessel in vessels:
+        _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=rng.integers(3), aneurysms=rng.integers(3))
-    if rng.random() < 0.35:
+    if rng.random() < 0.25:
         vessels += _sinus(rng, grid, step)
     return vessels
+
+
+def _fade_in_places(rng: np.random.Generator, vessel: Vessel, step: float) -> None:
+    """Slow blood saturates wherever it runs within the slice. The label goes on through such a gap."""
+    along = np.arange(len(vessel.points)) * step / rng.uniform(1.5, 4)
+    knots = np.arange(along[-1] + 2)
+    loss = np.interp(along, knots, rng.uniform(0.3, 0.8, len(knots)) * (rng.random(len(knots)) < 0.25))
+    vessel.signal -= (vessel.signal - 1) * loss * np.interp(vessel.radius, (0.6, 1.2), (1, 0))
 
 
 def _trunk(

@@ -8,7 +8,7 @@ from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
 from angiolift.phantoms.scene import Scene, random_scene
 
 SIZE = 64
-SCANS_PER_SCENE = 8  # Drawing a scene costs several times as much as scanning it.
+SCANS_PER_SCENE = 16  # Drawing a scene costs several times as much as scanning it.
 SCENES_IN_TURN = 12  # Neighbouring samples come from different scenes.
 
 

@@ -42,7 +42,9 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
 
     rough = height + rng.uniform(0.1, 0.5) * painter.grain
     marrow_from = rng.uniform(1.5, 3.5)
-    marrow_to = marrow_from + np.maximum(rng.uniform(-0.5, 3) + 1.5 * painter.patches + 0.5 * painter.grain, 0)
+    marrow_to = marrow_from + np.maximum(
+        rng.uniform(-0.5, 3) + 1.5 * painter.patches + 0.5 * painter.grain, 0
+    )
     skull_to = marrow_to + rng.uniform(1, 2.5)
     muscle_to = skull_to + np.maximum(rng.uniform(-1, 4) + 2.2 * grid.field(rng, 35), 0)
     scalp = rng.uniform(2.5, 8) + rng.uniform(1, 2.5) * grid.field(rng, 12)

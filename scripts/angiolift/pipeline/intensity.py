@@ -75,7 +75,7 @@ def _share_of_box(region: np.ndarray) -> float:
 
 
 def _clipped_off(signal: np.ndarray, tissue: float) -> float:
-    """What the top value lacks of blood's level, if values pile up there: clipping made blood look like fat."""
+    """What the top value lacks of blood's level, if values pile up there. Clipped blood looks like fat."""
     top = float(signal[-1])
     starts = signal.searchsorted(np.array([0.96 * top, 0.98 * top], signal.dtype))
     below, at_top = starts[1] - starts[0], len(signal) - starts[1]

@@ -1,8 +1,71 @@
-"""What a user should be told before trusting a mask."""
+"""What a user should be told before trusting a mask.
+
+In an angiogram the brightest voxels stand well above tissue, lie in thin structures, and end up in the mask.
+"""
+
+import itertools
 
 import numpy as np
+
+from angiolift.pipeline.intensity import measure_levels
+
+_SAMPLES = 200_000
+_BRIGHTEST_SHARE, _FEWEST_PEAKS, _MOST_PEAKS = 0.0005, 20, 200
+_NEARLY_EMPTY = 1e-4  # Of the volume. The arteries of a whole head fill over ten times as much.
+_COARSEST_MM = 1.75
+_LEAST_CONTRAST = 1.4  # In units of tissue.
+_REACH_MM = 10.0  # From its axis, this leaves the widest vessel in most directions.
+_MOST_BRIGHT_AROUND = 0.2
+_LEAST_MARKED = 0.05  # Low, as a model may be trained to mark only some of the vessels.
+
+_STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
+_FACES = _STEPS[abs(_STEPS).sum(axis=1) == 1]
+_DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
 
 
 def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> list[str]:
     """Doubts about a scan's stored values and its boolean mask, both with RAS axes."""
-    return [] if mask.any() else ["no vessel was found: the mask is empty"]
+    notes, marked = [], np.count_nonzero(mask)
+    found_vessels = marked >= _NEARLY_EMPTY * mask.size
+    if not found_vessels:
+        state = f"nearly empty ({marked} voxels)" if marked else "empty"
+        notes.append(f"no vessel was found: the mask is {state}")
+    if reason := _unlike_an_angiogram(voxels, mask if found_vessels else None, spacing):
+        notes.append(f"the scan does not look like an MR angiogram: {reason}; do not trust the mask")
+    return notes
+
+
+def _unlike_an_angiogram(voxels: np.ndarray, mask: np.ndarray | None, spacing: np.ndarray) -> str | None:
+    if min(spacing) > _COARSEST_MM:
+        return f"its voxels are over {_COARSEST_MM} mm along every axis, wider than most arteries"
+    step = max(1, round((voxels.size / _SAMPLES) ** (1 / 3)))
+    lattice = np.ascontiguousarray(voxels[::step, ::step, ::step])
+    levels = measure_levels(lattice)
+    peaks = _brightest(lattice) * step
+
+    def signal_at(offsets: np.ndarray) -> np.ndarray:
+        """Beside each peak, in units of tissue; nothing outside the scan."""
+        places = peaks[:, None] + np.rint(offsets).astype(int)
+        inside = np.clip(places, 0, np.array(voxels.shape) - 1)
+        values = voxels[tuple(np.moveaxis(inside, -1, 0))].astype(float)
+        known = (places == inside).all(axis=-1) & np.isfinite(values)
+        return (np.where(known, values, levels.floor) - levels.floor) / (levels.tissue - levels.floor)
+
+    height = signal_at(np.zeros((1, 3)))
+    if np.median(height) < _LEAST_CONTRAST:
+        return "nothing in it is much brighter than tissue"
+    if np.median(signal_at(_FACES).mean(axis=1)) < 1 + 0.05 * (np.median(height) - 1):
+        return "its brightest voxels stand alone, like noise"
+    if np.mean(signal_at(_DIRECTIONS * _REACH_MM / spacing) > (1 + height) / 2) > _MOST_BRIGHT_AROUND:
+        return "its brightest parts are sheets or lumps, not tubes"
+    if mask is not None and mask[tuple(peaks.T)].mean() < _LEAST_MARKED:
+        return "its brightest parts were not taken for vessels"
+    return None
+
+
+def _brightest(volume: np.ndarray) -> np.ndarray:
+    """`(N, 3)` indices of the brightest finite voxels, spread evenly over those that tie."""
+    values = np.nan_to_num(volume.astype(float).ravel(), nan=-np.inf, posinf=-np.inf, neginf=-np.inf)
+    count = min(max(round(_BRIGHTEST_SHARE * values.size), _FEWEST_PEAKS), values.size)
+    found = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return np.column_stack(np.unravel_index(found[:: 1 + len(found) // _MOST_PEAKS], volume.shape))

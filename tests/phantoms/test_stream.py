@@ -1,0 +1,23 @@
+import numpy as np
+
+from angiolift.phantoms.stream import SCENES_IN_TURN, SIZE, PhantomStream
+
+
+def test_a_sample_depends_on_seed_and_index_alone():
+    first = PhantomStream(1).sample(3)
+    other = PhantomStream(2).sample(3)
+    PhantomStream(1).sample(3 + SCENES_IN_TURN)  # The same scene, which scanning must leave as it was.
+    np.testing.assert_array_equal(PhantomStream(1).sample(3)[0], first[0])
+    assert (other[0] != first[0]).any()
+
+
+def test_labels_follow_the_bright_vessels_through_flips_and_turns():
+    contrasts = []
+    for image, label in map(PhantomStream(1).sample, range(SCENES_IN_TURN)):
+        assert image.shape == label.shape == (SIZE,) * 3
+        assert (image.dtype, label.dtype) == (np.float32, bool)
+        assert np.isfinite(image).all()
+        if label.sum() > 100:
+            contrasts.append(image[label].mean() / image[~label & (image > 0)].mean())
+    assert len(contrasts) > SCENES_IN_TURN / 2
+    assert min(contrasts) > 1.3
