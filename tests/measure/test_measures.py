@@ -73,6 +73,11 @@ def test_bars_of_even_width_survive(width, axis):
     assert result["mean_radius_mm"] == pytest.approx(width / np.sqrt(np.pi), rel=0.02)
 
 
+def test_a_tube_as_wide_as_an_aorta():
+    (branch,) = measure(draw([(straight(110), 15)], (1, 1, 1), margin=17)).to_json()["branches"]
+    assert (branch["length_mm"], branch["mean_radius_mm"]) == pytest.approx((110, 15), rel=0.03)
+
+
 def test_a_ring_stays_closed():
     halves = measure(draw([(helix(12, 0, turns=1), 1.5)])).branches
     assert sum(half.length_mm for half in halves) == pytest.approx(2 * np.pi * 12, rel=0.03)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from angiolift.measure.centrelines import Course
@@ -84,10 +83,7 @@ def _nearest(tree: KDTree, points: np.ndarray, *extra: np.ndarray | float) -> np
 def _without_islands(lumen: Lumen, owner: np.ndarray, sure: np.ndarray) -> np.ndarray:
     """A sac belongs to the vessel that it hangs on, even where another passes closer to its dome."""
     part = lumen.parts(owner)
-    attached = np.flatnonzero(np.isin(part, part[sure]))
-    *_, source = dijkstra(
-        lumen.links.tocsr(), directed=False, indices=attached, min_only=True, return_predecessors=True
-    )
+    source = lumen.nearest_of(np.flatnonzero(np.isin(part, part[sure])))[1]
     reached = source >= 0
     owner[reached] = owner[source[reached]]
     return owner

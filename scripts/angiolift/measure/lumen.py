@@ -5,11 +5,14 @@ from itertools import product
 import numpy as np
 from nibabel.affines import apply_affine, voxel_sizes
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
+
+from angiolift.measure.curves import norms
 
 # One of each opposite pair among a voxel's 26 neighbours.
 _FORWARD = np.array([offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)])
+_SEARCHED_VOXELS = 12
 _FACES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 
 
@@ -36,11 +39,17 @@ class Lumen:
         lengths = np.linalg.norm(_FORWARD @ affine[:3, :3].T, axis=1)
         self.step = float(lengths.max())
         self.links = self._link(lengths)
-        self.piece = connected_components(self.links, directed=False)[1]
+        self._graph = self.links.tocsr()
+        self.piece = connected_components(self._graph, directed=False)[1]
 
-        beside = [self._keys[~self._neighbours(face)[1]] + face @ self._strides for face in _FACES]
+        exposed = [~self._neighbours(face)[1] for face in _FACES]
+        beside = [self._keys[rows] + face @ self._strides for rows, face in zip(exposed, _FACES, strict=True)]
         self._wall = KDTree(self._positions(np.unique(np.concatenate(beside))), balanced_tree=False)
-        self.depth = self.depth_at(self.points)
+        # Deep in a solid the whole wall is about as near, and a search would visit all of it.
+        way, source = self.nearest_of(np.flatnonzero(np.any(exposed, axis=0)))
+        self.depth = norms(self.points - self.points[source]) + self.voxel_width / 2
+        shallow = way < _SEARCHED_VOXELS * self.voxel_width
+        self.depth[shallow] = self.depth_at(self.points[shallow])
 
     @property
     def voxel_width(self) -> float:
@@ -50,6 +59,13 @@ class Lumen:
     def depth_at(self, points: np.ndarray) -> np.ndarray:
         """The radius of the largest ball about each point inside the lumen."""
         return self._wall.query(points)[0]
+
+    def nearest_of(self, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each voxel's distance through the lumen to the nearest source, and its row (under 0: none)."""
+        distance, _, source = dijkstra(
+            self._graph, directed=False, indices=sources, min_only=True, return_predecessors=True
+        )
+        return distance, source
 
     def parts(self, labels: np.ndarray) -> np.ndarray:
         """Number the connected parts in which voxels have the same label."""

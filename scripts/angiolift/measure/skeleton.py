@@ -11,7 +11,6 @@ from itertools import pairwise
 
 import networkx as nx
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from angiolift.measure.lumen import Lumen
@@ -133,6 +132,6 @@ def _cross_sections(lumen: Lumen) -> np.ndarray:
     """Number each voxel by the connected part of the wave front that it lies in."""
     deepest_first = np.argsort(-lumen.depth, kind="stable")
     sources = deepest_first[np.unique(lumen.piece[deepest_first], return_index=True)[1]]
-    distance = dijkstra(lumen.links.tocsr(), directed=False, indices=sources, min_only=True)
+    distance = lumen.nearest_of(sources)[0]
     # Fronts are thicker than the longest link, so that none is skipped and none falls apart.
     return lumen.parts((distance / (1.001 * lumen.step)).astype(np.int32))
