@@ -2,6 +2,7 @@ import json
 import re
 import tomllib
 
+import numpy as np
 import pytest
 import torch
 from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
@@ -19,6 +20,7 @@ from tests.cohort.scans import (
     write_scan,
     write_set,
 )
+from tests.io.builders import write_nifti
 
 CONFIGS = BUNDLE_ROOT / "configs"
 METADATA = json.loads((CONFIGS / "metadata.json").read_text())
@@ -128,6 +130,15 @@ def test_evaluation_keeps_to_the_held_out_part_and_sees_a_changed_label(tmp_path
         run_config("evaluate.yaml", **options)
     with pytest.raises(SystemExit, match="has no test part"):
         run_config("evaluate.yaml", split="test", **options)
+
+
+def test_evaluation_takes_chosen_label_values(tmp_path):
+    write_scan(tmp_path / "set" / "images" / "a.nii")
+    classes = np.where(phantom().label, 2, 1).astype(np.uint8)
+    write_nifti(tmp_path / "set" / "labels" / "a.nii", classes, phantom().affine)
+    run_config("evaluate.yaml", dataset_dir=tmp_path / "set", output_dir=tmp_path / "out", label_values=2)
+    (row,) = read_table(tmp_path / "out" / "metrics.csv")
+    assert float(row["dice"]) == pytest.approx(dice(in_ras(tmp_path / "out" / "a.nii.gz"), phantom().label))
 
 
 def test_evaluation_leaves_out_what_the_model_was_trained_on(tmp_path, capsys):

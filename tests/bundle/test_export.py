@@ -1,6 +1,8 @@
 """Tracing takes most of a minute, so one trace serves both formats."""
 
 import json
+import subprocess
+import sys
 
 import nibabel
 import numpy as np
@@ -56,6 +58,20 @@ def test_any_size_gives_the_networks_mask(exported, head, name):
         assert dice((network(volume) > 0).numpy(), (model.network(volume) > 0).numpy()) >= 0.999
     for nothing in (torch.full((1, 1, 33, 20, 17), -1.3), torch.zeros(1, 1, 2, 2, 2)):  # No voxel passes.
         torch.testing.assert_close(network(nothing), model.network(nothing), atol=1e-3, rtol=0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_onnx_needs_no_copy_of_the_volume_for_each_voxel_of_a_window(exported):
+    script = """
+import numpy, onnxruntime, pathlib
+session = onnxruntime.InferenceSession("vessels.onnx")
+image = numpy.full((1, 1, 160, 160, 160), -1.3, "float32")
+image[:, :, 80:83, 80:83] = 2
+assert session.run(None, {"image": image})[0].max() > 0
+print(pathlib.Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+"""
+    kilobytes = int(subprocess.check_output([sys.executable, "-c", script], cwd=exported))
+    assert 1024 * kilobytes / 160**3 < 150  # Such copies would take 500 bytes a voxel.
 
 
 def test_the_docs_example_needs_nothing_of_ours(exported, head, monkeypatch):

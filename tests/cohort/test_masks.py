@@ -1,11 +1,13 @@
 """A folder of masks is the same through the command and through configs/inference.yaml."""
 
+from dataclasses import replace
+
 import nibabel
 import numpy as np
 import pytest
 
 import angiolift
-from angiolift.pipeline.model import load_model
+from angiolift.pipeline.model import load_model, save_model
 from tests.cohort.scans import (
     command,
     dice,
@@ -83,6 +85,14 @@ def test_bad_scans_are_listed_and_warnings_reach_the_table(door, tmp_path, capsy
     assert rows["cut"]["cause"] in said
     kept = "".join(f"{path}{path.read_text()}" for path in out.rglob("*") if path.suffix in (".csv", ".json"))
     assert not [value for value in private.values() if value in said + kept]
+
+
+def test_a_model_trained_by_the_user_takes_another_modality(door, tmp_path):
+    study = write_dicom(tmp_path / "ct", dicom_slices(stored(), phantom().affine, Modality="CT"))
+    model = load_model()
+    save_model(tmp_path / "run", model.network.state_dict(), replace(model.info, mra_only=False))
+    door(study, tmp_path / "out", model=str(tmp_path / "run"))
+    assert dice(in_ras(tmp_path / "out" / "ct.nii.gz"), phantom().label) > 0.7
 
 
 def test_a_second_run_skips_refuses_or_overwrites(door, tmp_path):

@@ -3,6 +3,7 @@
 import functools
 import threading
 import zipfile
+from contextlib import contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import monai.bundle
@@ -13,20 +14,28 @@ import torch
 import angiolift
 from angiolift.networks import build_network, complete_settings
 from angiolift.pipeline.model import ModelInfo, load_model, save_model
+from tests.bundle.examples import example
 from tests.cohort.scans import command, in_ras, other_model, read_table, write_set
-from tests.end_to_end.processes import LOOPBACK, python_without_angiolift, run
+from tests.end_to_end.processes import LOOPBACK, QUICK_TRAINING, python_without_angiolift, run
 
 
-def download(run_folder, project):
-    served = project.parent / "served"
+@contextmanager
+def serving(run_folder, served):
+    """The address of the packed run."""
     command("pack", "--output", served / "angiolift.zip", "--model", run_folder)
     handler = functools.partial(SimpleHTTPRequestHandler, directory=served)
     with ThreadingHTTPServer((LOOPBACK, 0), handler) as server, pytest.MonkeyPatch.context() as patch:
         patch.setenv("no_proxy", LOOPBACK)
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://{LOOPBACK}:{server.server_port}/angiolift.zip"
+        try:
+            yield f"http://{LOOPBACK}:{server.server_port}/angiolift.zip"
+        finally:
+            server.shutdown()
+
+
+def download(run_folder, project):
+    with serving(run_folder, project.parent / "served") as url:
         monai.bundle.download("angiolift", url=url, bundle_dir=project)
-        server.shutdown()
     return project / "angiolift"
 
 
@@ -43,19 +52,18 @@ def test_load_gives_the_runs_own_network(tmp_path, python, architecture, setting
     settings = complete_settings(architecture, settings)
     weights = build_network(architecture, settings).state_dict()
     save_model(tmp_path / "run", weights, ModelInfo(architecture, settings, [[1] * 3] * 2, False))
-    download(tmp_path / "run", tmp_path / "bundles")
-    script = """
-import sys, monai.bundle, torch
-sys.path.append("bundles/angiolift/scripts")
-for kind in ("train", "infer"):
-    network = monai.bundle.load("angiolift", bundle_dir="bundles", workflow_type=kind, device="cpu")
-    torch.save(network.state_dict(), f"{kind}.pt")
+    with serving(tmp_path / "run", tmp_path / "served") as url:
+        script = f"""URL = {url!r}
+{example("Sharing a model")}
+import torch
+torch.save(network.state_dict(), "train.pt")
+network = monai.bundle.load("angiolift", bundle_dir="bundles", workflow_type="infer")
+torch.save(network.state_dict(), "infer.pt")
 """
-    before = set(tmp_path.iterdir())
-    run(python, "-c", script, cwd=tmp_path)
-    assert {path.name for path in set(tmp_path.iterdir()) - before} == {"train.pt", "infer.pt"}
+        run(python, "-c", script, cwd=tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"run", "served", "bundles", "train.pt", "infer.pt"}
     for kind in ("train", "infer"):
-        torch.testing.assert_close(torch.load(tmp_path / f"{kind}.pt"), weights, rtol=0, atol=0)
+        torch.testing.assert_close(torch.load(tmp_path / f"{kind}.pt", "cpu"), weights, rtol=0, atol=0)
 
 
 def test_it_runs_with_nothing_installed_and_beside_another_bundle(tmp_path, python):
@@ -88,16 +96,7 @@ other()
 
     # From the shell, where the bundle itself is all that says where its code is.
     training = ["run", "training", "--config_file", project / "angiolift" / "configs" / "train.yaml"]
-    options = [
-        "--dataset_dir",
-        project / "set",
-        "--max_epochs",
-        1,
-        "--steps_per_epoch",
-        1,
-        "--output_dir",
-        '"2024.10"',
-    ]
+    options = ["--dataset_dir", project / "set", "--output_dir", '"2024.10"', *QUICK_TRAINING]
     run(python, "-m", "monai.bundle", *training, *options, cwd=project / "other")
     assert load_model(project / "other" / "2024.10").info.architecture == "lift"
 

@@ -59,7 +59,8 @@ def _save_onnx(program: ExportedProgram, description: str, path: Path) -> None:
 
     def at_most(count: Any, bound: Any) -> Any:
         """Torch's bounds on how many voxels may pass a gate overflow ONNX's integers."""
-        return opset18.LessOrEqual(count, min(bound, 2**63 - 1) if isinstance(bound, int) else bound)
+        bound = min(bound, 2**63 - 1) if isinstance(bound, int) else bound
+        return opset18.LessOrEqual(count, bound)
 
     converted = torch.onnx.export(
         program,

@@ -41,7 +41,9 @@ def run_engine(config: str, engine: str) -> None:
     if workflow is None:
         raise RuntimeError("this id runs only under `monai.bundle.run` or a ConfigWorkflow")
     with brief_errors(), _unwrapped_errors():
-        declared = yaml.safe_load((BUNDLE_ROOT / "configs" / config).read_text(encoding="utf-8"))
+        beside = workflow.config_root_path / config  # A downloaded bundle's may differ from ours.
+        path = beside if beside.is_file() else BUNDLE_ROOT / "configs" / config
+        declared = yaml.safe_load(path.read_text(encoding="utf-8"))
         check_overrides(workflow.parser.get(), declared, run_id=workflow.run_id)
         workflow.parser.get_parsed_content(engine).run()
 

@@ -1,6 +1,6 @@
 """The two ends of the pipeline as MONAI transforms. `ScanInferer` goes between them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,10 @@ class LoadScand(Transform):
     """
 
     def __init__(
-        self, series: int | None = None, label_values: Collection[float] | float | None = None
+        self, series: int | None = None, label_values: Sequence[float] | float | None = None
     ) -> None:
         self.series = series
-        self.label_values = None if label_values is None else np.ravel(label_values).astype(float).tolist()  # type: ignore[call-overload]
+        self.label_values = None if label_values is None else np.ravel(label_values).astype(float).tolist()
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         volumes = {}
@@ -53,7 +53,7 @@ class MaskScand(Transform):
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         scan, logits = data["scan"], self.to_ras(data["pred"]).as_tensor()[0]  # type: ignore[attr-defined]
         result = self.segmenter.finish(scan, self.segmenter.grid_for(scan), logits, self.probabilities)
-        mask = MetaTensor(_tensor(voxels(result.mask)), affine=affine_mm(scan))
+        mask = MetaTensor(_tensor(voxels(result.mask)), affine=torch.from_numpy(affine_mm(scan)))
         return {**data, "pred": mask, "warnings": result.warnings, "probabilities": result.probabilities}
 
 

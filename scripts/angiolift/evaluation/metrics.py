@@ -1,6 +1,7 @@
 """The figures for one scan. Past a first pass over the volume, all work is on the vessels' voxels alone."""
 
 import math
+from typing import Literal
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -41,7 +42,8 @@ def score(
 class _Voxels:
     def __init__(self, volume: np.ndarray) -> None:
         self.volume = volume
-        order = "F" if volume.flags.f_contiguous else "C"  # Along memory: NIfTI volumes are column-major.
+        # Along memory: NIfTI volumes are column-major.
+        order: Literal["C", "F"] = "F" if volume.flags.f_contiguous else "C"
         self.index = np.unravel_index(np.flatnonzero(volume.ravel(order)), volume.shape, order)
         self.count = len(self.index[0])
 

@@ -10,7 +10,7 @@ SPLITS = ("test", "val", "train", "all")
 
 
 def cases_to_score(dataset: Path, split: str | None = None, run: Path | None = None) -> list[Case]:
-    """By default the set's test part, or else its validation part, or else all that `run` did not train on."""
+    """By default the test part, or else the validation part, or else all; less what `run` trained on."""
     if split not in (None, *SPLITS):
         raise unknown("split", str(split), SPLITS)
     everything = sorted(read_dataset(dataset).cases, key=lambda case: case.image)

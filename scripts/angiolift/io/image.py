@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from nibabel.nifti1 import Nifti1Header, Nifti1Image
+from nibabel.spatialimages import SpatialImage
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse.
 UNKNOWN_ORIENTATION = "the file does not say how the patient lay, so left and right may be swapped"
@@ -31,7 +32,7 @@ def affine_mm(image: Nifti1Image) -> np.ndarray:
     return np.diag([scale, scale, scale, 1.0]) @ affine
 
 
-def source_of(image: Nifti1Image) -> str:
+def source_of(image: SpatialImage) -> str:
     """What to call the image in a message."""
     return image.extra.get("source") or image.get_filename() or "the image"
 

@@ -47,7 +47,7 @@ def as_scan(scan: str | Path | SpatialImage, *, series: int | None = None) -> Ni
         raise InputError(f"a scan must be a path or a nibabel image, not {type(scan).__name__}.")
     source = source_of(scan)
     shape = checks.volume_shape(scan.shape, source)
-    checks.check_grey(scan.dataobj.dtype, source)
+    checks.check_grey(scan.dataobj.dtype, source)  # type: ignore[attr-defined]
     affine = scan.header.get_best_affine() if scan.affine is None else scan.affine
     checks.check_affine(affine, source)
     with checks.decoding(source, "an image"):

@@ -77,6 +77,8 @@ class FineTune(TrainTask):
             if not (labelled := datastore.datalist()):
                 raise InputError("no label has been submitted yet; submit one, then train")
             start = self.runs.chosen(request) or SHIPPED
+            settings = {name: request.get(name, default) for name, default in _FINE_TUNING.items()}
+            settings["train#dataset#data"] = [{k: Path(v) for k, v in case.items()} for case in labelled]
             with self.runs.new_run() as folder:
                 monai.bundle.run(
                     "training",  # Slicer's own `run_id` is empty, which would evaluate every id.
@@ -85,8 +87,7 @@ class FineTune(TrainTask):
                     output_dir=folder,
                     init_from=start,
                     device=name_to_device(request.get("device")),
-                    **{name: request.get(name, default) for name, default in _FINE_TUNING.items()},
-                    **{"train#dataset#data": [{k: Path(v) for k, v in case.items()} for case in labelled]},
+                    **settings,
                 )
         return {"run": folder.name}
 
@@ -102,7 +103,8 @@ class LeastCertain(Strategy):
         with refusals_as_http():
             segmenter = _segmenter(self.runs, request)
         deadline = time.monotonic() + _SCORING_SECONDS
-        unlabelled, ranked = datastore.get_unlabeled_images(), []
+        unlabelled = datastore.get_unlabeled_images()
+        ranked: list[tuple[int, float, str]] = []
         for name in unlabelled:
             info = datastore.get_image_info(name)
             stamp = f"{segmenter.model.digest}-{Path(info['path']).stat().st_mtime_ns}"

@@ -84,7 +84,8 @@ def _stand_ins(stack: Stack) -> list[Dataset]:
     affine = LPS_TO_RAS @ stack.affine
     spacing = np.linalg.norm(affine[:3, :3], axis=0)
     shared = Dataset()
-    shared.update(dict.fromkeys(_IDENTITY_TAGS))
+    for keyword in _IDENTITY_TAGS:
+        setattr(shared, keyword, None)
     shared.SOPClassUID, shared.Modality = MRImageStorage, "MR"
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID"):
         setattr(shared, keyword, header.get(keyword) or generate_uid())
