@@ -41,6 +41,11 @@ def test_a_long_narrowing_with_square_shoulders(spacing):
     )
 
 
+def test_a_narrowing_near_the_edge_of_the_scan():
+    place = 24 * OBLIQUE
+    only(findings_in([(AXIS, changed(AXIS, 2.5, -56, 7, place))]), "narrowing", place)
+
+
 def test_a_narrowing_just_past_a_bifurcation():
     parent, one, other = fork(40)
     place = one[len(one) // 4]
@@ -147,6 +152,10 @@ def test_normal_shapes_are_not_findings(spacing, name):
 )
 def test_forks_and_bends_are_neither_narrowings_nor_bulges(spacing, tubes):
     assert {finding.kind for finding in findings_in(tubes, spacing, margin=6)} <= {"gap"}
+
+
+def test_a_lump_with_no_vessel_beside_it_is_not_a_finding():
+    assert findings_in([(straight(12), 1.2), ball((0, 0, 0), 2.5)], margin=6) == []
 
 
 def test_vessels_too_thin_to_judge_get_no_finding():

@@ -77,7 +77,8 @@ def _radius_kept_up(vessel: Vessel, index: int, direction: int) -> float:
     """The widest radius that the vessel keeps for a diameter and a half, on one side of a point."""
     radius = vessel.tube_radius[vessel.stretch(index, 0, direction * (12 + 8 * vessel.radius[index]))]
     step = vessel.along[-1] / (len(vessel.along) - 1)
-    window = min(len(radius), int(3 * radius.max() / step) + 1)
+    # Where the vessel soon ends, as at the scan's edge, half of what there is must do.
+    window = min(len(radius) // 2, int(3 * radius.max() / step)) + 1
     return float(np.median(sliding_window_view(radius, window), axis=1).max())
 
 
@@ -93,7 +94,10 @@ def _bulges(vessel: Vessel, surroundings: "_Surroundings", smallest: float) -> I
         reference = max(_radius_around(other, at, width, other.radius) for other, at in passing)
         as_tube = max(_radius_around(other, at, width, other.tube_radius) for other, at in passing)
         depth = vessel.depth[vessel.stretch(index, -width, width)].max()
-        if not 0 < factor * reference <= width or min(depth, as_tube) < 0.8 * reference:
+        # A lump of fat in the mask is flat, or has no length of tube beside it.
+        beside = max(other.along[-1] for other, _ in passing) - 2 * width
+        is_lump = depth < 0.8 * reference or as_tube < 0.6 * reference or beside < 8 * reference
+        if is_lump or not 0 < factor * reference <= width:
             continue
         # Two tubes that run together, as the limbs of a tight bend or of a narrow fork do, share one
         # cross-section. Only a larger ball then proves a bulge.
@@ -141,8 +145,9 @@ class _DeadEnd:
         widths = 2 * vessel.tube_radius
         widest = widths[back <= 3 * widths + step].max(initial=0)
         # A blob is no vessel: this must have been a tube for some diameters.
-        is_long = widest and back.max() >= 2.5 * widest
-        self.diameter = float(np.median(widths[back <= 4 * widest + step])) if is_long else 0.0
+        last = widths[back <= 4 * widest + step]
+        is_tube = widest and back.max() >= 3 * widest and np.count_nonzero(last) >= 0.8 * len(last)
+        self.diameter = float(np.median(last)) if is_tube else 0.0
         self.is_blunt = widths[back <= 1.1 * self.diameter + step].max(initial=0) >= 0.8 * self.diameter
         self.heading = unit(self.tip - vessel.course.points[np.abs(back - 2 * widest).argmin()])
 
