@@ -42,7 +42,7 @@ def test_a_long_narrowing_with_square_shoulders(spacing):
 
 
 def test_a_narrowing_near_the_edge_of_the_scan():
-    place = 24 * OBLIQUE
+    place = 22 * OBLIQUE  # two diameters from where it leaves
     only(findings_in([(AXIS, changed(AXIS, 2.5, -56, 7, place))]), "narrowing", place)
 
 
