@@ -33,7 +33,7 @@ recipes:
     monitor: val_dice
     patience: 60
     # A cube of phantom says nothing of a whole head, so the shipped model decides from what is near.
-    on_phantoms: {network_settings: {context_share: 0}, patch_size: null, steps_per_epoch: 500}
+    on_phantoms: {network_settings: {context_share: 0, training_limit: 4000}, learning_rate: 0.004, patch_size: null, steps_per_epoch: 500}
   paper:
     network_settings: {}
     learning_rate: 0.001

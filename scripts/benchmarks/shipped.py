@@ -91,11 +91,17 @@ def self_agreement(segmenter: Segmenter, scan: Nifti1Image, mask: np.ndarray) ->
     stripped = mask_of(segmenter, Nifti1Image(values * brain, affine))
     yield "tof: Dice with all but the brain zeroed", f"{dice(stripped & brain, mask & brain):.3f}"
 
-    averaged = sum(values[x::2, y::2] for x in (0, 1) for y in (0, 1)) / np.float32(4)
-    coarse = mask_of(segmenter, Nifti1Image(averaged, affine @ np.diag([2, 2, 1, 1])))
-    yield "tof: Dice at half resolution, averaged", f"{dice(coarse.repeat(2, 0).repeat(2, 1), mask):.3f}"
+    coarse = mask_of(segmenter, Nifti1Image(halved(values), affine @ np.diag([2, 2, 1, 1])))
+    reduced = halved(mask) >= 0.5
+    yield "tof: Dice at half resolution, on the coarse grid", f"{dice(coarse, reduced):.3f}"
+    found, best = (dice(small.repeat(2, 0).repeat(2, 1), mask) for small in (coarse, reduced))
+    yield "tof: Dice at half resolution, on the fine grid", f"{found:.3f}, of a possible {best:.3f}"
     sampled = mask_of(segmenter, scan.slicer[::2, ::2])
     yield "tof: Dice at half resolution, every other voxel", f"{dice(sampled, mask[::2, ::2]):.3f}"
+
+
+def halved(volume: np.ndarray) -> np.ndarray:
+    return np.mean([volume[x::2, y::2] for x in (0, 1) for y in (0, 1)], axis=0, dtype=np.float32)
 
 
 def carotid_points(mask: np.ndarray) -> Iterator[np.ndarray]:
@@ -167,6 +173,16 @@ def lesions(segmenter: Segmenter, count: int) -> Figures:
     )
 
 
+def whole_heads(segmenter: Segmenter, count: int) -> Figures:
+    """With all their scalp and face, which the boxes of `lesions` leave out."""
+    spacing, scores = np.full(3, 0.9), []
+    for seed in range(count):
+        protocol = Protocol.random(np.random.default_rng(seed), spacing)
+        phantom = head_phantom(seed, spacing=spacing, protocol=protocol)
+        scores.append(dice(mask_of(segmenter, phantom.scan()), phantom.label))
+    yield f"{count} whole heads: Dice", f"{np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})"
+
+
 def without_vessels(segmenter: Segmenter, other_scans: list[Path]) -> Figures:
     rng, shape = np.random.default_rng(0), (128, 128, 96)
     noises = {
@@ -197,6 +213,7 @@ def figures(options: argparse.Namespace) -> Figures:
     yield from self_agreement(segmenter, scan, mask)
     yield from without_vessels(segmenter, options.other_scans)
     yield from lesions(segmenter, options.phantoms)
+    yield from whole_heads(segmenter, options.phantoms // 2)
 
 
 def main() -> None:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from angiolift.phantoms import head_phantom, neck_phantom
+from angiolift.phantoms.scanner import Protocol
 from angiolift.pipeline.plausibility import warnings_for
 
 MILLIMETRE = np.ones(3)
@@ -60,3 +61,9 @@ def test_each_way_to_differ_from_an_angiogram_is_named(head):
 def test_any_shape_is_judged(shape):
     notes = warnings_for(np.random.default_rng(0).random(shape), np.zeros(shape, bool), MILLIMETRE)
     assert len(notes) == 2
+
+
+def test_a_head_with_bright_fat_is_flagged_even_if_the_fat_was_marked():
+    image = head_phantom(1, spacing=1.5, vessels=False, protocol=Protocol(fat=3)).image
+    (note,) = warnings_for(image, image > 200, 1.5 * MILLIMETRE)
+    assert "sheets or lumps" in note

@@ -27,6 +27,7 @@ class Protocol:
     seams: float = 0.03
     bias: float = 0.05
     ceiling: float = np.inf
+    ripple: float = 0.0  # What lossy compression adds after clipping.
     skull_stripped: bool = False
     noise_gate: float = 0.0  # A workstation may set every value below this to zero.
 
@@ -35,19 +36,20 @@ class Protocol:
         """Any protocol that the model should cope with. Fine grids are more often interpolated."""
         acquired = rng.uniform(0.4, 0.9) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
         subtracted, saturated = rng.random() < 0.07, rng.random() < 0.15
-        ceiling = rng.uniform(1.7, 2.7) if saturated else np.inf
-        fat = ceiling * rng.uniform(0.65, 1.05) if saturated else rng.triangular(0.6, 2.2, 2.8)
+        ceiling = rng.uniform(1.7, 3) if saturated else np.inf
+        fat = min(rng.triangular(0.6, 2.2, 2.8), ceiling * rng.uniform(0.6, 0.85))
         return cls(
             fat=fat * (-1 if rng.random() < 0.7 else 1),
             background=rng.uniform(0, 0.3) if subtracted else 1.0,
             inflow=log_uniform(rng, 0.85, 1.3),
-            noise=log_uniform(rng, 0.035, 0.14),
+            noise=log_uniform(rng, 0.035, 0.12),
             resolution=tuple(np.clip(spacing / acquired, 0.4, 1)),
             apodisation=rng.uniform(0, 1) * min(acquired[0] / spacing[0], 1) ** 2,
             slab_slices=int(rng.integers(10, 60)),
             seams=rng.uniform(0, 0.2) * (rng.random() < 0.5),
             bias=rng.uniform(0, 0.15),
             ceiling=ceiling,
+            ripple=rng.uniform(0, 0.12) * saturated * (rng.random() < 0.7),
             noise_gate=rng.uniform(0.3, 0.6) * (rng.random() < (0.3 if subtracted else 0.03)),
             skull_stripped=rng.random() < 0.1,
         )
@@ -72,6 +74,9 @@ def acquire(
     noise *= protocol.noise / noise[::2, ::2].std()
     real, imaginary = along_axes(signal, blur) + noise, np.roll(noise, shape[0] // 2, axis=0)
     image = BRAIN_LEVEL * np.minimum(np.sqrt(real**2 + imaginary**2), protocol.ceiling)
+    if protocol.ripple:
+        ripple = np.roll(noise, shape[1] // 2, axis=1) * (BRAIN_LEVEL * protocol.ripple / protocol.noise)
+        image = np.clip(image + ripple * (image > 0.8 * image.max()), 0, BRAIN_LEVEL * protocol.ceiling)
     image *= image >= BRAIN_LEVEL * protocol.noise_gate
     if protocol.skull_stripped and tissue.brain.mean() > 0.2:
         return image * tissue.brain, blood.label & tissue.brain

@@ -22,7 +22,7 @@ class Scene:
 
 def random_scene(rng: np.random.Generator, size: int) -> Scene:
     """A cube of `size` voxels a side. Vessels ignore anatomy, so that only their look gives them away."""
-    in_plane = np.clip(log_uniform(rng, 0.29, 2.1), *SPACING_MM)
+    in_plane = np.clip(log_uniform(rng, 0.29, 2.3), *SPACING_MM)
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
     tissue = head_tissue(rng, grid)
@@ -87,7 +87,7 @@ def _place(rng: np.random.Generator) -> np.ndarray:
         FACE[0] + FACE[1] * direction * rng.uniform(0.2, 0.9),
         EYE + rng.normal((0, -15, 0), 8),
     ]
-    return places[rng.choice(4, p=(0.25, 0.42, 0.23, 0.1))]
+    return places[rng.choice(4, p=(0.3, 0.42, 0.2, 0.08))]
 
 
 def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
@@ -101,7 +101,7 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
         radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.65 else log_uniform(rng, 1.4, 3.5)
         vessels += _trunk(rng, grid, rng.choice(body), radius, step)
     if len(brain) > 200:
-        for _ in range(rng.integers(1, 2 + int(5 * voxel**2))):
+        for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
     reach = grid.extent * 0.1
     targets = rng.choice(brain if len(brain) > 200 else body, int(rng.integers(3, 12) * (0.5 + 2 * voxel**2)))
@@ -111,7 +111,7 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=rng.integers(3), aneurysms=rng.integers(3))
-    if rng.random() < 0.25:
+    if rng.random() < 0.3:
         vessels += _sinus(rng, grid, step)
     return vessels
 
@@ -120,7 +120,7 @@ def _fade_in_places(rng: np.random.Generator, vessel: Vessel, step: float) -> No
     """Slow blood saturates wherever it runs within the slice. The label goes on through such a gap."""
     along = np.arange(len(vessel.points)) * step / rng.uniform(1.5, 4)
     knots = np.arange(along[-1] + 2)
-    loss = np.interp(along, knots, rng.uniform(0.3, 0.8, len(knots)) * (rng.random(len(knots)) < 0.25))
+    loss = np.interp(along, knots, rng.uniform(0.3, 0.7, len(knots)) * (rng.random(len(knots)) < 0.25))
     vessel.signal -= (vessel.signal - 1) * loss * np.interp(vessel.radius, (0.6, 1.2), (1, 0))
 
 
@@ -134,7 +134,7 @@ def _trunk(
     )
     contrast = log_uniform(rng, 2, 5.5) * min(radius / 1.3, 1.2) ** 0.7
     if radius < 0.6 * grid.spacing[0]:
-        contrast *= rng.uniform(0.45, 1)
+        contrast *= rng.uniform(0.55, 1)
     signal = 1 + contrast * rng.uniform(0.65, 1.2, len(knots))
     trunks = [
         Vessel.through(knots, radius * np.linspace(1.15, 0.8, 6) * rng.uniform(0.9, 1.1, 6), signal, step)
@@ -151,7 +151,7 @@ def _sinus(rng: np.random.Generator, grid: Grid, step: float) -> list[Vessel]:
     along = unit(np.cross(outward, rng.normal(size=3)))
     angles = np.linspace(-1, 1, 15)[:, None]
     arc = outward * np.cos(angles) + along * np.sin(angles)
-    radius, contrast = rng.uniform(1.3, 3.2), log_uniform(rng, 1.7, 4)
+    radius, contrast = rng.uniform(1.3, 3.6), log_uniform(rng, 1.9, 4)
     strands = []
     for across, depth in ((-0.8, 0.7), (0.8, 0.7), (0, rng.uniform(0.7, 1.8))):
         knots = BRAIN[0] + arc * (BRAIN[1] - depth * radius) + np.cross(outward, along) * across * radius

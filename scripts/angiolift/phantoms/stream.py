@@ -8,8 +8,8 @@ from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
 from angiolift.phantoms.scene import Scene, random_scene
 
 SIZE = 64
-SCANS_PER_SCENE = 16  # Drawing a scene costs several times as much as scanning it.
-SCENES_IN_TURN = 12  # Neighbouring samples come from different scenes.
+SCANS_PER_SCENE = 12  # Drawing a scene costs several times as much as scanning it.
+SCENES_IN_TURN = 16  # Neighbouring samples come from different scenes.
 
 
 class PhantomStream:

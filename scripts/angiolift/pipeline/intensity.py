@@ -15,7 +15,7 @@ _CHUNK_VOXELS = 1 << 18
 _BLOOD = 4.0  # Typical of an artery, in units of tissue.
 _MOST_VESSEL_VOXELS, _MOST_VESSEL_SHARE = 60_000, 0.35  # In a crop.
 _SPARSE = (0.05, 0.1)  # Signal that fills so little of its box is blood: the background was set to zero.
-_KNEE = 0.9  # Compression and interpolation spread clipped values over the top tenth of the range.
+_KNEE, _RAMP = 0.9, 0.07  # Compression and interpolation spread clipped values below the top of the range.
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,6 @@ def normalise(voxels: Tensor, levels: Levels) -> Tensor:
             part.nan_to_num_(0, 0, 0)
         if levels.clipped_off:
             top = gain * (levels.ceiling - levels.floor)
-            part.add_(
-                (part / top - _KNEE).clamp_(0, 1 - _KNEE), alpha=gain * levels.clipped_off / (1 - _KNEE)
-            )
+            part.add_((part / top - _KNEE).clamp_(0, _RAMP), alpha=gain * levels.clipped_off / _RAMP)
         target.copy_(part.clamp_(min=0).add_(0.5).log_().mul_(2))
     return result

@@ -14,8 +14,8 @@ _BRIGHTEST_SHARE, _FEWEST_PEAKS, _MOST_PEAKS = 0.0005, 20, 200
 _NEARLY_EMPTY = 1e-4  # Of the volume. The arteries of a whole head fill over ten times as much.
 _COARSEST_MM = 1.75
 _LEAST_CONTRAST = 1.4  # In units of tissue.
-_REACH_MM = 10.0  # From its axis, this leaves the widest vessel in most directions.
-_MOST_BRIGHT_AROUND = 0.2
+# The share of directions still bright at so many millimetres. Only a sheet or a lump exceeds both.
+_SHEET_SHARES = {10: 0.15, 15: 0.085}
 _LEAST_MARKED = 0.05  # Low, as a model may be trained to mark only some of the vessels.
 
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
@@ -56,7 +56,10 @@ def _unlike_an_angiogram(voxels: np.ndarray, mask: np.ndarray | None, spacing: n
         return "nothing in it is much brighter than tissue"
     if np.median(signal_at(_FACES).mean(axis=1)) < 1 + 0.05 * (np.median(height) - 1):
         return "its brightest voxels stand alone, like noise"
-    if np.mean(signal_at(_DIRECTIONS * _REACH_MM / spacing) > (1 + height) / 2) > _MOST_BRIGHT_AROUND:
+    if all(
+        np.mean(signal_at(_DIRECTIONS * reach / spacing) > (1 + height) / 2) > share
+        for reach, share in _SHEET_SHARES.items()
+    ):
         return "its brightest parts are sheets or lumps, not tubes"
     if mask is not None and mask[tuple(peaks.T)].mean() < _LEAST_MARKED:
         return "its brightest parts were not taken for vessels"
