@@ -21,6 +21,7 @@ from nibabel import Nifti1Image
 
 from angiolift.io import load_scan
 from angiolift.measure import measure
+from angiolift.measure.curves import unit
 from angiolift.measure.export import save_measures
 from angiolift.measure.findings import Finding
 from angiolift.phantoms import Lesion, head_phantom
@@ -38,6 +39,9 @@ KINDS = {"stenosis": ("narrowing", "gap"), "aneurysm": ("bulge",)}
 def known_shapes() -> Iterator[tuple[str, list[tuple[np.ndarray, float]]]]:
     for radius, direction in product((0.9, 2, 3.5), (shapes.OBLIQUE, (0, 0, 1))):
         yield "tubes", [(shapes.straight(60, direction), radius)]
+    rng = np.random.default_rng(0)
+    for direction in unit(rng.normal(size=(6, 3))):
+        yield "short tubes", [(shapes.straight(rng.uniform(35, 50), direction), rng.uniform(1, 3))]
     for coil, pitch, radius in (10, 12, 1.5), (6, 8, 1), (8, 14, 2.5):
         yield "helices", [(shapes.helix(coil, pitch, turns=2), radius)]
     for angle, radii in (20, (2, 1.6, 1.6)), (35, (2, 2, 2)), (60, (2, 1.6, 1.2)), (90, (1, 2.5, 2.5)):
@@ -81,7 +85,7 @@ def counts(lesion: Lesion, spacing: tuple[float, ...]) -> bool:
 def detection(options: argparse.Namespace) -> None:
     segmenter = Segmenter(options.model)
     planted, found, false = Counter[str](), Counter[str](), Counter[str]()
-    errors, most_false = [], 0
+    errors, false_counts = [], []
     for seed in range(options.first_seed, options.first_seed + options.phantoms):
         spacing = SPACINGS[seed % len(SPACINGS)]
         protocol = Protocol.random(np.random.default_rng(seed), np.array(spacing)) if options.hard else None
@@ -95,13 +99,11 @@ def detection(options: argparse.Namespace) -> None:
                 errors.append(abs(hit.percent - 100 * (1 - lesion.diameter_mm / lesion.vessel_diameter_mm)))
         wrong = [f.kind for f in findings if not any(points_to(f, lesion) for lesion in phantom.lesions)]
         false.update(wrong)
-        most_false = max(most_false, len(wrong))
+        false_counts.append(len(wrong))
     for kind in KINDS:
         print(f"{kind}: {found[kind]} of {planted[kind]} found")
     print(f"both: {found.total() / planted.total():.1%}")
-    print(
-        f"false findings a scan: {false.total() / options.phantoms:.2f}, at most {most_false}; {dict(false)}"
-    )
+    print(f"false findings a scan: {np.mean(false_counts):.2f}, {dict(false)}, by scan {false_counts}")
     if errors:
         print(f"error of percent narrowing: median {np.median(errors):.1f} points, at most {max(errors):.1f}")
 
