@@ -48,7 +48,7 @@ def score_set(segmenter: Segmenter, folder: Path) -> np.recarray:
         result = segmenter(scan)
         mask = voxels(result.mask) > 0
         rows.append((dice(mask, label), mask[label].mean(), mask.mean(), bool(result.warnings)))
-    return np.rec.fromrecords(rows, names="dice,found,share,flagged")
+    return np.rec.fromrecords(rows, formats="f8,f8,f8,?", names="dice,found,share,flagged")
 
 
 def labelled_sets(segmenter: Segmenter, data: Path) -> Figures:
@@ -101,7 +101,7 @@ def self_agreement(segmenter: Segmenter, scan: Nifti1Image, mask: np.ndarray) ->
 
 
 def halved(volume: np.ndarray) -> np.ndarray:
-    return np.mean([volume[x::2, y::2] for x in (0, 1) for y in (0, 1)], axis=0, dtype=np.float32)
+    return np.stack([volume[x::2, y::2] for x in (0, 1) for y in (0, 1)]).mean(axis=0, dtype=np.float32)
 
 
 def carotid_points(mask: np.ndarray) -> Iterator[np.ndarray]:

@@ -39,7 +39,8 @@ def grow(
     Branches taper to a radius of `tip_mm`. With `avoid`, one that would touch those vessels or the tree is
     left out; without, vessels may touch.
     """
-    tree, branches = np.concatenate([_sites(parent) for parent in parents]), []
+    tree = np.concatenate([_sites(parent) for parent in parents])
+    branches: list[Vessel] = []
     for target in targets:
         offset = target - tree[:, :3]
         distance = np.linalg.norm(offset, axis=1)

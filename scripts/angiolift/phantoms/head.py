@@ -72,7 +72,8 @@ def head_phantom(
 
 def _arteries(rng: np.random.Generator, step: float) -> list[Vessel]:
     basilar = Vessel.through(BASILAR, (1.8, 1.6), 5, step)
-    trunks, cerebral = [basilar], []
+    trunks = [basilar]
+    cerebral: list[Vessel] = []
     for side in (-1, 1):
         named = {"basilar": basilar}
         for name, (parent, along, radii, course) in ARTERIES.items():
@@ -82,7 +83,6 @@ def _arteries(rng: np.random.Generator, step: float) -> list[Vessel]:
                 knots = np.vstack(
                     [named[parent].points[round(along * (len(named[parent].points) - 1))], knots]
                 )
-            if parent:
                 knots = np.vstack(
                     [*(wander(rng, a, b, 20, swing=0.12)[:-1] for a, b in pairwise(knots)), knots[-1]]
                 )

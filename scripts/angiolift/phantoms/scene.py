@@ -50,7 +50,7 @@ def _add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
     """Tubes of fat, marrow, gland and ear outside the brain, to teach that not every tube is a vessel."""
     outside = ~tissue.brain & (tissue.body | (rng.random() < 0.5))
     places, strands = _points_in(outside, grid), []
-    for start in rng.choice(places, min(len(places) // 60, rng.integers(30))) if len(places) else []:
+    for start in rng.choice(places, min(len(places) // 60, int(rng.integers(30)))) if len(places) else []:
         knots = wander(rng, start, start + rng.normal(0, 9, 3), 10, 0.2)
         radius = log_uniform(rng, 0.6, 2.2) * rng.uniform(0.5, 1.3, 4)
         strands.append(Vessel.through(knots, radius, rng.uniform(0.7, 1.1, 4), grid.spacing.min() / 2))
@@ -110,7 +110,7 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
         vessels += _trunk(rng, grid, rng.choice(body), rng.uniform(3.5, 6), step)
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
-    plant(rng, vessels, grid, stenoses=rng.integers(3), aneurysms=rng.integers(3))
+    plant(rng, vessels, grid, stenoses=int(rng.integers(3)), aneurysms=int(rng.integers(3)))
     if rng.random() < 0.3:
         vessels += _sinus(rng, grid, step)
     return vessels

@@ -27,7 +27,7 @@ class PhantomStream:
         if rng.random() < 0.85:
             # With some air a sample is normalised as a whole head is. The others pass for tight crops.
             image[0], label[0] = rng.rayleigh(0.05 * BRAIN_LEVEL, image[0].shape), False
-        flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5)), rng.permutation(3)
+        flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist()), rng.permutation(3)
         return np.flip(image, flips).transpose(order).copy(), np.flip(label, flips).transpose(order).copy()
 
 
