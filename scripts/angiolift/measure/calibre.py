@@ -14,6 +14,7 @@ from angiolift.measure.curves import arc_length, sphere, unit
 from angiolift.measure.lumen import Lumen
 
 _APART = 1e5  # mm: as an extra coordinate, keeps a nearest-point search within one group
+_END_POINTS = 12  # enough to even out the beat of the grid in an end's radius
 _DIRECTIONS = sphere(1500)
 
 
@@ -128,9 +129,9 @@ def _vessel(
     np.maximum.at(depth, point, lumen.depth[voxels])
     start, end = points[0], points[-1]
     if course.free[0]:
-        start = _tip(lumen, voxels, -position, start, radius[0])
+        start = _tip(lumen, voxels, -position, start, radius[:_END_POINTS].mean())
     if course.free[1]:
-        end = _tip(lumen, voxels, position - along[-1], end, radius[-1])
+        end = _tip(lumen, voxels, position - along[-1], end, radius[-_END_POINTS:].mean())
     # In a round tube, the largest ball that fits has the tube's own radius.
     is_tube = maximum_filter1d(depth, 2 * int(lumen.step / lumen.spacing.min()) + 1) >= 0.8 * radius
     return Vessel(course, along, radius, radius * is_tube, depth, (start, end))
