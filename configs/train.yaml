@@ -24,7 +24,7 @@ patience: null  # Epochs without a better `monitor` before the run stops early.
 default_minutes: {phantoms: 10, scans: 20}
 recipes:
   lift:
-    network_settings: {context_share: 0.9}
+    network_settings: {context_share: 0.9, training_limit: 6000}
     learning_rate: 0.006
     weight_decay: 0.05
     patch_size: [128, 128, 128]

@@ -16,6 +16,8 @@ def brief_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         raise SystemExit(f"angiolift: {error}") from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

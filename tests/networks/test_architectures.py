@@ -4,6 +4,7 @@ from torch import nn
 
 from angiolift import InputError
 from angiolift.networks import ARCHITECTURES, build_network
+from angiolift.networks.lift.loss import LiftLoss
 
 SMALL = {"paper": {"features": [2, 2, 4, 4, 8]}, "dynunet": {"features": [2, 4, 8]}}
 
@@ -19,6 +20,19 @@ def test_any_size_gives_logits_of_that_size_for_each_volume_alone(name, shape):
         assert logits.shape == volumes.shape
         assert logits.isfinite().all()
         assert torch.allclose(logits[1:], network(volumes[1:]), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["lift", "paper"])
+def test_half_precision_trains_and_changes_little(name):
+    """What a GPU does, as far as a CPU can show it."""
+    torch.manual_seed(0)
+    network, volume = build_network(name, SMALL.get(name, {})), torch.randn(1, 1, 12, 10, 8)
+    loss = LiftLoss() if name == "lift" else nn.BCEWithLogitsLoss()
+    with torch.autocast("cpu", torch.float16):
+        loss(network(volume), (volume > 1).float()).backward()
+        half = network.eval()(volume)
+    assert all(p.grad.isfinite().all() for p in network.parameters() if p.grad is not None)
+    assert (half.sigmoid() - network(volume).sigmoid()).abs().mean() < 0.01
 
 
 @pytest.mark.parametrize("name", ["lift", "paper"])

@@ -54,6 +54,12 @@ def test_voxels_that_are_not_finite_are_background_and_counted():
     assert dice(mask, phantom().label) > 0.7
 
 
+def test_a_doubt_about_the_scans_orientation_reaches_the_caller(tmp_path):
+    nibabel.Nifti1Image(phantom().image, None).to_filename(tmp_path / "bare.nii")
+    with pytest.warns(UserWarning, match="left and right"):
+        angiolift.segment(tmp_path / "bare.nii")
+
+
 @pytest.mark.parametrize("options", [{"threshold": 0}, {"threshold": float("nan")}, {"device": "cuda:99"}])
 def test_bad_options_are_refused(options):
     with pytest.raises(angiolift.InputError, match=next(iter(options))):

@@ -34,7 +34,7 @@ class NetworkGrid:
         self.shape = self.scan_shape if spacing_range is None else self._shape_within(spacing_range)
 
     def _shape_within(self, spacing_range: SpacingRange) -> tuple[int, ...]:
-        zoom = self.scan_spacing / np.clip(self.scan_spacing, *spacing_range)
+        zoom = self.scan_spacing / np.clip(self.scan_spacing, spacing_range[0], spacing_range[1])
         factor = np.maximum(zoom, 1 / zoom)
         zoom[factor <= _TOLERANCE] = 1
         shape = tuple(max(1, round(size)) for size in self.scan_shape * zoom)

@@ -1,9 +1,9 @@
 """From a scan to its mask."""
 
 import math
-import os
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,14 +12,12 @@ from torch import Tensor
 
 from angiolift.chunks import allocate
 from angiolift.errors import InputError
-from angiolift.io import affine_mm, as_scan, on_grid_of, voxels
+from angiolift.io import affine_mm, as_scan, not_finite_notes, on_grid_of, voxels
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.model import load_model
 from angiolift.pipeline.plausibility import warnings_for
 from angiolift.pipeline.predict import predict
-
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Segmenter:
 
     def __init__(
         self,
-        model: PathLike | None = None,
+        model: str | Path | None = None,
         *,
         device: torch.device | str | None = None,
         threshold: float = 0.5,
@@ -48,7 +46,7 @@ class Segmenter:
         self.model = load_model(model)
         self.model.network.to(self.device)
 
-    def __call__(self, scan: PathLike | Nifti1Image, *, probabilities: bool = False) -> Segmentation:
+    def __call__(self, scan: str | Path | Nifti1Image, *, probabilities: bool = False) -> Segmentation:
         scan = as_scan(scan)
         grid = self.grid_for(scan)
         return self.finish(
@@ -80,7 +78,7 @@ class Segmenter:
         )
         chances = grid.restore(logits.float().sigmoid().cpu().numpy()) if probabilities else None
         del logits
-        notes = _note_not_finite(voxels(scan)) + warnings_for(
+        notes = not_finite_notes(voxels(scan)) + warnings_for(
             grid.orient(voxels(scan)), mask, grid.scan_spacing
         )
         return Segmentation(
@@ -91,7 +89,10 @@ class Segmenter:
 
 
 def segment(
-    scan: PathLike | Nifti1Image, *, model: PathLike | None = None, device: torch.device | str | None = None
+    scan: str | Path | Nifti1Image,
+    *,
+    model: str | Path | None = None,
+    device: torch.device | str | None = None,
 ) -> Nifti1Image:
     """Segment the vessels in a scan.
 
@@ -101,19 +102,15 @@ def segment(
         device: By default CUDA where there is one, else the CPU.
 
     Returns:
-        A uint8 mask of 0 and 1 on the scan's grid. Doubts about it are raised as warnings, and listed
-        in `mask.extra["warnings"]`.
+        A uint8 mask of 0 and 1 on the scan's grid. Doubts about it, and notes on how the scan was read,
+        are raised as warnings and listed in `mask.extra["warnings"]`.
 
     Raises:
         InputError: If the scan or the model cannot be used.
     """
-    result = Segmenter(model, device=device)(scan)
-    for warning in result.warnings:
+    segmenter, scan = Segmenter(model, device=device), as_scan(scan)
+    result = segmenter(scan)
+    result.mask.extra["warnings"] = [*scan.extra["notes"], *result.warnings]
+    for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)
-    result.mask.extra["warnings"] = result.warnings
     return result.mask
-
-
-def _note_not_finite(values: np.ndarray) -> list[str]:
-    count = values.size - np.count_nonzero(np.isfinite(values)) if values.dtype.kind == "f" else 0
-    return [f"{count} voxels are NaN or infinite, and were taken as background"] if count else []

@@ -33,6 +33,7 @@ class Settings:
     steps_per_epoch: int
     monitor: str
     patience: int
+    turned_share: float = 0.0
     seed: int = 0
     dataset_dir: str | None = None
     label_values: list[float] | None = None
@@ -101,7 +102,8 @@ def _from_recipe(given: dict[str, Any], recipes: dict[str, dict[str, Any]], sour
     network = (
         (parent.settings if parent else {}) | recipe["network_settings"] | given.get("network_settings", {})
     )
-    return Settings(**recipe | given | {"network_settings": complete_settings(architecture, network)})
+    given["network_settings"] = complete_settings(architecture, network)
+    return Settings(**recipe | given)
 
 
 def _resumed(folder: Path, given: dict[str, Any]) -> Settings:

@@ -1,5 +1,6 @@
 """The network that a run trains, and its copies in the processes that torchrun starts."""
 
+import atexit
 import os
 
 import torch
@@ -39,6 +40,7 @@ def join_processes(device: torch.device | str | None) -> torch.device:
         if chosen.type == "cuda":
             torch.cuda.set_device(chosen)
         dist.init_process_group("cpu:gloo,cuda:nccl" if chosen.type == "cuda" else "gloo")
+        atexit.register(dist.destroy_process_group)
     return chosen
 
 

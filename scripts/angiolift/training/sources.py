@@ -10,7 +10,7 @@ import torch
 from nibabel import Nifti1Image
 from torch import Tensor
 
-from angiolift.datasets import Case, Split, load_cases, read_dataset, split_from_lists
+from angiolift.datasets import SPLIT, Case, Split, load_cases, read_dataset, split_from_lists
 from angiolift.errors import InputError
 from angiolift.io import affine_mm, voxels
 from angiolift.phantoms.stream import PhantomStream
@@ -18,7 +18,6 @@ from angiolift.pipeline.grid import NetworkGrid
 from angiolift.ranks import rank
 from angiolift.training.plan import Plan
 
-SPLIT = "split.json"
 _VALIDATION_PHANTOMS = 48
 _PHANTOM_SPACING_MM = [[0.3] * 3, [1.5] * 3]
 
@@ -47,7 +46,8 @@ class Scans:
 
     def __init__(self, split: Split, label_values: list[float] | None) -> None:
         self.split: Split | None = split
-        loaded = load_cases(split.train + split.val, _prepare, label_values)
+        # The test part is read too, so that every faulty case is listed before training.
+        loaded = load_cases(split.cases, _prepare, label_values)[: len(split.train + split.val)]
         self._training = [example for example, _ in loaded[: len(split.train)]]
         self.validation = [example for example, _ in loaded[len(split.train) :]]
         if not any(example.label.any() for example in self._training):

@@ -47,7 +47,7 @@ class Trainer(SupervisedTrainer):
             optim_set_to_none=True,
             **arguments,
         )
-        self.add_event_handler(Events.EPOCH_STARTED, self._seed_epoch)
+        self.add_event_handler(Events.EPOCH_STARTED, self._begin_epoch)
         self.add_event_handler(IterationEvents.BACKWARD_COMPLETED, self._clip_gradients)
 
     @property
@@ -59,12 +59,12 @@ class Trainer(SupervisedTrainer):
         with _denormals_flushed():
             super().run()
 
-    def _seed_epoch(self) -> None:
+    def _begin_epoch(self) -> None:
         settings, epoch = self.plan.settings, self.state.epoch
         torch.manual_seed(hash((settings.seed, rank(), epoch)))
-        self.state.dataloader.dataset.next_index = (
-            (epoch - 1) * settings.steps_per_epoch * settings.batch_size
-        )
+        patches = self.state.dataloader.dataset
+        patches.next_index = (epoch - 1) * settings.steps_per_epoch * settings.batch_size
+        patches.turned = self.spent < settings.turned_share
 
     def _clip_gradients(self) -> None:
         if self.scaler is not None:

@@ -60,7 +60,7 @@ class RayStage(nn.Module):
         scores, features = torch.zeros_like(peak), []
         for axis in range(3):
             along = [cells.movedim(axis, 0).contiguous() for cells in (peak, contrast)]
-            context = self._context(*along, axis) if use_context else None
+            context = self._context(axis, *along) if use_context else None
             slabs = [cells.unflatten(0, (-1, SLAB)) for cells in along]
             rows = 1 if torch.compiler.is_exporting() else _CHUNK_PIXELS // along[0][0].numel()
             score, feature = in_chunks(partial(self._read_slabs, context), *slabs, rows=rows)
@@ -69,7 +69,7 @@ class RayStage(nn.Module):
             del along, slabs, score
         return Rays(scores[:size_x, :size_y, :size_z], features)
 
-    def _context(self, peak: Tensor, contrast: Tensor, axis: int) -> Tensor:
+    def _context(self, axis: int, peak: Tensor, contrast: Tensor) -> Tensor:
         views = functional.max_pool2d(torch.stack([peak.amax(0), contrast.amax(0), peak.mean(0)]), 2)
         which = torch.eye(3, device=peak.device)[axis, :, None, None].expand_as(views)
         return self.context_out(self.context_unet(torch.cat([views, which])[None]))
@@ -104,6 +104,8 @@ def cell_maxima(volume: Tensor) -> Tensor:
 
     def pool(planes: Tensor) -> tuple[Tensor]:
         columns = pair_up(pair_up(volume, 0, planes), 1, starts(1))
+        if torch.compiler.is_exporting():  # max_pool1d would fix the size.
+            return (pair_up(columns, 2, starts(2)),)
         return (functional.max_pool1d(columns, CELL, ceil_mode=True),)
 
     rows = 1 if torch.compiler.is_exporting() else _CHUNK_VOXELS // volume[0].numel()

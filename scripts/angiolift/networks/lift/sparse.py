@@ -18,6 +18,8 @@ def windows(volume: Tensor, origins: Tensor, offsets: range) -> Tensor:
     # The long axis goes last, where it vectorises.
     rows = (x[:, None] * volume.shape[1] + y) * volume.shape[2]
     index = (rows[:, :, None] + z).flatten(0, 2)
+    if torch.compiler.is_exporting():  # ONNX would copy the volume for each row.
+        return volume.flatten().index_select(0, index.flatten()).view_as(index).T
     return volume.reshape(1, -1).expand(index.shape[0], -1).gather(1, index).T
 
 

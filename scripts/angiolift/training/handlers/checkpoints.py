@@ -6,12 +6,13 @@ import pickle
 import torch
 from ignite.engine import Events
 
+from angiolift.datasets import SPLIT
 from angiolift.errors import InputError
 from angiolift.files import atomic_path
 from angiolift.pipeline.model import FORMAT, ModelInfo, save_model, save_tensors
 from angiolift.ranks import rank
 from angiolift.training.plan import CHECKPOINT
-from angiolift.training.sources import SPLIT, Source
+from angiolift.training.sources import Source
 from angiolift.training.trainer import Progress, Trainer
 
 HISTORY = "history.csv"
