@@ -26,7 +26,6 @@ class Patches(IterableDataset):
     def __init__(self, source: Source, settings: Settings, transform: Compose, data: Any = None) -> None:
         self.source, self.settings, self.transform = source, settings, transform
         self.next_index = 0
-        self.turned = False  # Whether patches are mirrored and transposed at random.
 
     def __iter__(self) -> Iterator[dict[str, Tensor]]:
         while True:
@@ -38,7 +37,7 @@ class Patches(IterableDataset):
         example = self.source.draw(index, rng)
         size = self.settings.patch_size
         if size is not None:
-            example = (_turned_crop if self.turned else _crop)(example, size, rng)
+            example = _crop(example, size, rng)
         item = _item(example)
         if size is not None and self.settings.batch_size > 1:  # Those of a batch must stack.
             short = np.subtract(size, item["image"].shape[1:])
@@ -79,14 +78,6 @@ def _crop(example: Example, patch_size: Sequence[int], rng: np.random.Generator)
     start = np.clip(centre - size // 2, 0, shape - size)
     box = tuple(slice(first, first + length) for first, length in zip(start, size, strict=True))
     return Example(example.image[box], example.label[box])
-
-
-def _turned_crop(example: Example, patch_size: Sequence[int], rng: np.random.Generator) -> Example:
-    """A crop in one of the 16 orientations that keep the slice axis. None of them blurs a label."""
-    order = [*rng.permutation(2).tolist(), 2]
-    mirrored = np.flatnonzero(rng.integers(2, size=3)).tolist()
-    patch = _crop(example, [patch_size[axis] for axis in order], rng)
-    return Example(*(part.flip(mirrored).permute(order).contiguous() for part in (patch.image, patch.label)))
 
 
 def _random_vessel_voxel(label: Tensor, rng: np.random.Generator) -> np.ndarray | None:

@@ -33,7 +33,6 @@ class Settings:
     steps_per_epoch: int
     monitor: str
     patience: int
-    turned_share: float = 0.0
     seed: int = 0
     dataset_dir: str | None = None
     label_values: list[float] | None = None

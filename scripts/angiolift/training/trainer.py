@@ -64,7 +64,6 @@ class Trainer(SupervisedTrainer):
         torch.manual_seed(hash((settings.seed, rank(), epoch)))
         patches = self.state.dataloader.dataset
         patches.next_index = (epoch - 1) * settings.steps_per_epoch * settings.batch_size
-        patches.turned = self.spent < settings.turned_share
 
     def _clip_gradients(self) -> None:
         if self.scaler is not None:
