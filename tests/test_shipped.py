@@ -52,6 +52,14 @@ def test_a_vessel_12_mm_wide_is_solid(segmenter, background):
     assert shipped.dice(mask, vessel) > 0.95
 
 
+@pytest.mark.parametrize("background", [0, 100])
+def test_a_drawn_cylinder_with_no_noise_is_found(segmenter, background):
+    x, y, _ = np.indices((48, 48, 40))
+    vessel = np.hypot(x - 24, y - 24) < 4
+    scan = nib.Nifti1Image(np.where(vessel, 400.0, background), np.diag([0.6, 0.6, 0.6, 1]))
+    assert shipped.dice(shipped.mask_of(segmenter, scan), vessel) > 0.9
+
+
 def test_noise_and_bare_tissue_give_a_nearly_empty_mask_and_say_so(segmenter):
     noise = nib.Nifti1Image(np.random.default_rng(0).rayleigh(10, (80, 80, 80)), np.eye(4))
     for scan in (noise, head_phantom(0, spacing=1.2, vessels=False).scan()):

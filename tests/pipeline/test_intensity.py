@@ -83,4 +83,4 @@ def test_a_constant_scan_is_all_air(value):
 def test_a_signal_that_the_lattice_misses_is_found():
     scan = np.zeros((130, 130, 130), np.uint8)
     scan[1, 1, 1] = 9
-    assert measure_levels(scan).tissue == 9
+    assert measure_levels(scan).ceiling == 9

@@ -44,7 +44,9 @@ def measure_levels(voxels: np.ndarray) -> Levels:
         if len(signal):
             tissue = _tissue(signal, len(signal) * voxels.size / sample.size)
             if len(signal) < _SPARSE[1] * sample.size:
-                tissue /= float(np.interp(_share_of_box(sample > floor), _SPARSE, (_BLOOD, 1)))
+                is_drawn = tissue == signal[-1]  # No tissue is flat; a drawn tube is, and may fill its box.
+                share = 0 if is_drawn else _share_of_box(sample > floor)
+                tissue /= float(np.interp(share, _SPARSE, (_BLOOD, 1)))
             ceiling = float(floor) + float(signal[-1])
             return Levels(float(floor), float(floor) + tissue, ceiling, _clipped_off(signal, tissue))
     return Levels(0.0, math.inf)

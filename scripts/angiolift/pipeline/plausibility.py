@@ -23,14 +23,14 @@ _FACES = _STEPS[abs(_STEPS).sum(axis=1) == 1]
 _DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
 
 
-def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> list[str]:
+def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool = True) -> list[str]:
     """Doubts about a scan's stored values and its boolean mask, both with RAS axes."""
     notes, marked = [], np.count_nonzero(mask)
     found_vessels = marked >= _NEARLY_EMPTY * mask.size
     if not found_vessels:
         state = f"nearly empty ({marked} voxels)" if marked else "empty"
         notes.append(f"no vessel was found: the mask is {state}")
-    if reason := _unlike_an_angiogram(voxels, mask if found_vessels else None, spacing):
+    if is_mr and (reason := _unlike_an_angiogram(voxels, mask if found_vessels else None, spacing)):
         notes.append(f"the scan does not look like an MR angiogram: {reason}; do not trust the mask")
     return notes
 

@@ -56,7 +56,7 @@ class Segmenter:
     def grid_for(self, scan: Nifti1Image) -> NetworkGrid:
         """The grid on which the model reads this scan. Refuses a scan that the model cannot know."""
         source, modality = scan.extra.get("source", "the scan"), scan.extra.get("modality")
-        if self.model.info.mra_only and modality not in (None, "", "MR"):
+        if self.model.info.mra_only and not _may_be_mr(scan):
             raise InputError(
                 f"{source}: its modality is {modality}, and these weights know MR angiography only; "
                 "use --model with a model trained on such scans"
@@ -79,7 +79,7 @@ class Segmenter:
         chances = grid.restore(logits.float().sigmoid().cpu().numpy()) if probabilities else None
         del logits
         notes = not_finite_notes(voxels(scan)) + warnings_for(
-            grid.orient(voxels(scan)), mask, grid.scan_spacing
+            grid.orient(voxels(scan)), mask, grid.scan_spacing, _may_be_mr(scan)
         )
         return Segmentation(
             on_grid_of(scan, grid.restore(mask.view(np.uint8))),
@@ -114,3 +114,7 @@ def segment(
     for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return result.mask
+
+
+def _may_be_mr(scan: Nifti1Image) -> bool:
+    return scan.extra.get("modality") in (None, "", "MR")
