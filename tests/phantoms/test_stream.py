@@ -13,7 +13,7 @@ def test_a_sample_depends_on_seed_and_index_alone():
 
 def test_labels_follow_the_bright_vessels_through_flips_and_turns():
     contrasts = []
-    for image, label in map(PhantomStream(1).sample, range(SCENES_IN_TURN)):
+    for image, label, _ in map(PhantomStream(1).sample, range(SCENES_IN_TURN)):
         assert image.shape == label.shape == (SIZE,) * 3
         assert (image.dtype, label.dtype) == (np.float32, bool)
         assert np.isfinite(image).all()

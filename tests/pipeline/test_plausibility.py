@@ -67,3 +67,17 @@ def test_a_head_with_bright_fat_is_flagged_even_if_the_fat_was_marked():
     image = head_phantom(1, spacing=1.5, vessels=False, protocol=Protocol(fat=3)).image
     (note,) = warnings_for(image, image > 200, 1.5 * MILLIMETRE)
     assert "sheets or lumps" in note
+
+
+def test_a_sheet_in_the_mask_is_reported_and_a_wide_vessel_is_not(head):
+    mask = head.label.copy()
+    mask[10:70, 10:70, 5:8] = True
+    (note,) = warnings_for(head.image, mask, MILLIMETRE)
+    assert "the mask holds sheets" in note
+    x, y, z = np.indices(mask.shape)
+    wide = head.label | (np.hypot(x - 20 - 0.4 * z, y - 20) < 6)
+    assert warnings_for(head.image, wide, MILLIMETRE) == []
+
+
+def test_another_modality_need_not_look_like_an_mr_angiogram(head):
+    assert warnings_for(head.image.clip(max=115), head.label, MILLIMETRE, is_mr=False) == []

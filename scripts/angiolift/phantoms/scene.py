@@ -84,10 +84,11 @@ def _place(rng: np.random.Generator) -> np.ndarray:
     places = [
         BRAIN[0] + BRAIN[1] * direction * rng.uniform(0, 0.7),
         BRAIN[0] + BRAIN[1] * direction * rng.uniform(0.85, 1.1),
+        BRAIN[0] + BRAIN[1] * direction * rng.uniform(1.1, 1.3),  # The scalp.
         FACE[0] + FACE[1] * direction * rng.uniform(0.2, 0.9),
         EYE + rng.normal((0, -15, 0), 8),
     ]
-    return places[rng.choice(4, p=(0.3, 0.42, 0.2, 0.08))]
+    return places[rng.choice(5, p=(0.3, 0.3, 0.15, 0.18, 0.07))]
 
 
 def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:

@@ -31,7 +31,7 @@ class Levels:
     clipped_off: float = 0.0
 
 
-def measure_levels(voxels: np.ndarray) -> Levels:
+def measure_levels(voxels: np.ndarray, known_tissue: float | None = None) -> Levels:
     """Estimate the levels from a lattice of voxels, ignoring those that are not finite."""
     step = max(1, int((voxels.size / _SAMPLES) ** (1 / 3)))
     for sample in (voxels[::step, ::step, ::step], voxels):  # A lattice can miss all there is.
@@ -42,8 +42,8 @@ def measure_levels(voxels: np.ndarray) -> Levels:
         floor = values[(len(values) - 1) // 1000] if len(values) else 0
         signal = values[values.searchsorted(floor, "right") :] - floor  # Padding then counts for nothing.
         if len(signal):
-            tissue = _tissue(signal, len(signal) * voxels.size / sample.size)
-            if len(signal) < _SPARSE[1] * sample.size:
+            tissue = known_tissue or _tissue(signal, len(signal) * voxels.size / sample.size)
+            if not known_tissue and len(signal) < _SPARSE[1] * sample.size:
                 is_drawn = tissue == signal[-1]  # No tissue is flat; a drawn tube is, and may fill its box.
                 share = 0 if is_drawn else _share_of_box(sample > floor)
                 tissue /= float(np.interp(share, _SPARSE, (_BLOOD, 1)))

@@ -16,6 +16,7 @@ _COARSEST_MM = 1.75
 _LEAST_CONTRAST = 1.4  # In units of tissue.
 # The share of directions still bright at so many millimetres. Only a sheet or a lump exceeds both.
 _SHEET_SHARES = {10: 0.15, 15: 0.085}
+_WIDEST_VESSEL_MM, _MOST_SHEETS = 12, 0.04
 _LEAST_MARKED = 0.05  # Low, as a model may be trained to mark only some of the vessels.
 
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
@@ -32,24 +33,44 @@ def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_m
         notes.append(f"no vessel was found: the mask is {state}")
     if is_mr and (reason := _unlike_an_angiogram(voxels, mask if found_vessels else None, spacing)):
         notes.append(f"the scan does not look like an MR angiogram: {reason}; do not trust the mask")
+    elif is_mr and found_vessels and _sheet_share(mask, spacing) > _MOST_SHEETS:
+        notes.append("the mask holds sheets or lumps, such as bright fat; look at it before you use it")
     return notes
+
+
+def _sheet_share(mask: np.ndarray, spacing: np.ndarray) -> float:
+    """The share of the mask from which it goes on in more directions than a vessel or a fork can."""
+    step = _lattice_step(mask)
+    starts = np.argwhere(mask[::step, ::step, ::step]) * step
+    starts = starts[:: 1 + len(starts) // _MOST_PEAKS]
+    marked, inside = _around(mask, starts, _DIRECTIONS * _WIDEST_VESSEL_MM / spacing)
+    return np.count_nonzero((marked & inside).sum(axis=1) >= 6) / max(len(starts), _FEWEST_PEAKS)
+
+
+def _lattice_step(volume: np.ndarray) -> int:
+    return max(1, round((volume.size / _SAMPLES) ** (1 / 3)))
+
+
+def _around(volume: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values at each offset from each start, and whether each place lies inside the volume."""
+    places = starts[:, None] + np.rint(offsets).astype(int)
+    nearest = np.clip(places, 0, np.array(volume.shape) - 1)
+    return volume[tuple(np.moveaxis(nearest, -1, 0))], (places == nearest).all(axis=-1)
 
 
 def _unlike_an_angiogram(voxels: np.ndarray, mask: np.ndarray | None, spacing: np.ndarray) -> str | None:
     if min(spacing) > _COARSEST_MM:
         return f"its voxels are over {_COARSEST_MM} mm along every axis, wider than most arteries"
-    step = max(1, round((voxels.size / _SAMPLES) ** (1 / 3)))
+    step = _lattice_step(voxels)
     lattice = np.ascontiguousarray(voxels[::step, ::step, ::step])
     levels = measure_levels(lattice)
     peaks = _brightest(lattice) * step
 
     def signal_at(offsets: np.ndarray) -> np.ndarray:
         """Beside each peak, in units of tissue; nothing outside the scan."""
-        places = peaks[:, None] + np.rint(offsets).astype(int)
-        inside = np.clip(places, 0, np.array(voxels.shape) - 1)
-        values = voxels[tuple(np.moveaxis(inside, -1, 0))].astype(float)
-        known = (places == inside).all(axis=-1) & np.isfinite(values)
-        return (np.where(known, values, levels.floor) - levels.floor) / (levels.tissue - levels.floor)
+        values, inside = _around(voxels, peaks, offsets)
+        signal = np.where(inside & np.isfinite(values), values.astype(float) - levels.floor, 0)
+        return signal / (levels.tissue - levels.floor)
 
     height = signal_at(np.zeros((1, 3)))
     if np.median(height) < _LEAST_CONTRAST:

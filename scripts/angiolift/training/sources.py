@@ -13,8 +13,9 @@ from torch import Tensor
 from angiolift.datasets import SPLIT, Case, Split, load_cases, read_dataset, split_from_lists
 from angiolift.errors import InputError
 from angiolift.io import affine_mm, voxels
-from angiolift.phantoms.stream import PhantomStream
+from angiolift.phantoms.stream import PhantomStream, Sample
 from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.intensity import measure_levels, normalise
 from angiolift.ranks import rank
 from angiolift.training.plan import Plan
 
@@ -101,6 +102,6 @@ def _prepare(case: Case, scan: Nifti1Image, label: np.ndarray) -> tuple[Example,
     return example, grid.scan_spacing
 
 
-def _normalised(sample: tuple[np.ndarray, np.ndarray]) -> Example:
-    image, label = sample
-    return Example(NetworkGrid(image.shape, np.eye(4)).prepare(image), torch.from_numpy(label))
+def _normalised(sample: Sample) -> Example:
+    levels = measure_levels(sample.image, sample.tissue)
+    return Example(normalise(torch.from_numpy(sample.image), levels), torch.from_numpy(sample.label))
