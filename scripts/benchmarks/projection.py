@@ -1,13 +1,13 @@
 """Six MIPs and their backprojection, by table and by rotating the volume.
 
-python scripts/benchmarks/projection.py
+python -m scripts.benchmarks.projection
 """
 
 import torch
-from timing import seconds
 
 from angiolift.projection import Geometry, Projector
 from angiolift.projection.reference import rotated_backprojection, rotated_mip
+from scripts.benchmarks.timing import seconds
 
 
 def compare(shape: tuple[int, int, int]) -> None:

@@ -1,6 +1,6 @@
 """Every accuracy figure of the model card.
 
-python scripts/benchmarks/shipped.py DATA [--model RUN] [--phantoms 40] [--other-scans FILE...]
+python -m scripts.benchmarks.shipped DATA [--model RUN] [--phantoms 40] [--other-scans FILE...]
 
 DATA holds bullitt/val/{images,labels}, icbm/{images,labels} and tof/dicom.
 """

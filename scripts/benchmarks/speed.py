@@ -1,6 +1,6 @@
 """Time and memory of `angiolift.segment`, beside two 3D U-Nets, in one run. Needs Linux.
 
-python scripts/benchmarks/speed.py SCAN [--model RUN]
+python -m scripts.benchmarks.speed SCAN [--model RUN]
 
 The 3D networks have random weights, which do not change their speed. GPU rows appear where there is one.
 """
@@ -19,12 +19,12 @@ import numpy as np
 import torch
 from monai.networks.nets import DynUNet
 from nibabel import Nifti1Image
-from timing import seconds
 
 from angiolift import load_scan, segment
 from angiolift.io import voxels
 from angiolift.networks import build_network
 from angiolift.pipeline.segmenter import Segmenter
+from scripts.benchmarks.timing import seconds
 
 # What nnU-Net 2.8's planner chooses for 3d_fullres on 512×512×106 scans at 0.39×0.39×0.7 mm.
 NNUNET_TILE = (224, 224, 48)

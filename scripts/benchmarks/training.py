@@ -1,6 +1,6 @@
 """Dice after training for a fixed time, through the commands that users run.
 
-python scripts/benchmarks/training.py BULLITT WORK [--only NAME ...]
+python -m scripts.benchmarks.training BULLITT WORK [--only NAME ...]
 
 BULLITT holds train/ and val/, each with images/ and labels/. Runs are kept in WORK, and not repeated.
 """

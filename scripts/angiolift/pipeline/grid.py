@@ -40,8 +40,9 @@ class NetworkGrid:
         shape = tuple(max(1, round(size)) for size in self.scan_shape * zoom)
         if factor.max() > _MOST_RESAMPLING or math.prod(shape) > _MOST_VOXELS:
             finest, coarsest = np.min(spacing_range), np.max(spacing_range)
+            voxel = " x ".join(f"{size:.3g}" for size in self.scan_spacing)
             raise InputError(
-                f"its voxels of {' x '.join(f'{size:.3g}' for size in self.scan_spacing)} mm are too far from "
+                f"its voxels of {voxel} mm are too far from "
                 f"the model's {finest:.3g} to {coarsest:.3g} mm; check the spacing and unit in its header"
             )
         return shape

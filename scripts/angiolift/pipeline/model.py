@@ -68,7 +68,8 @@ def load_model(model: str | os.PathLike[str] | None = None) -> Model:
         network.load_state_dict(torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True))
     except (RuntimeError, pickle.UnpicklingError, EOFError, TypeError, ValueError, LookupError):
         raise InputError(
-            f"{folder / WEIGHTS}: damaged, or not the weights that {DESCRIPTION} describes; copy the run again"
+            f"{folder / WEIGHTS}: damaged, or not the weights that {DESCRIPTION} describes; "
+            "copy the run again"
         ) from None
     if not has_finite_weights(network):
         raise InputError(f"{folder / WEIGHTS}: holds weights that are not finite; train the model again")
