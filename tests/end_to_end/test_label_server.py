@@ -140,9 +140,7 @@ def test_a_corrected_label_is_learnt_into_a_new_run(server, tmp_path):
 
     offered = server.json("GET", "/info/")["trainers"]["angiolift"]["config"]
     request = {name: value[0] if isinstance(value, list) else value for name, value in offered.items()}
-    server.json(
-        "POST", "/train/angiolift", json=request | {"run_id": "", "max_epochs": 1, "steps_per_epoch": 20}
-    )
+    server.json("POST", "/train/angiolift", json=request | {"run_id": "", "max_epochs": 3})
     deadline = time.monotonic() + 600
     while (task := server.json("GET", "/train/"))["status"] in ("SUBMITTED", "RUNNING"):
         assert time.monotonic() < deadline
@@ -152,14 +150,14 @@ def test_a_corrected_label_is_learnt_into_a_new_run(server, tmp_path):
     (tuned,) = (server.workspace / "runs").iterdir()
     info = server.json("GET", "/info/")
     assert tuned.name in info["models"]["angiolift"]["config"]["model_filename"]
-    assert info["train_stats"]["angiolift"] == {"epoch": 1, "total_epochs": 1, "best_metric": 0}
+    assert info["train_stats"]["angiolift"] == {"epoch": 3, "total_epochs": 3, "best_metric": 0}
     after, said = server.segment("SLA", tmp_path)
     assert said["model"] == tuned.name
     assert_same_mask(after, angiolift.segment(scan, model=tuned))
     before, _ = server.segment("SLA", tmp_path, model_filename="shipped")
     assert_same_mask(before, angiolift.segment(scan))
     corrected = load_mask(file)
-    assert dice(align_to(after, corrected), label) > dice(align_to(before, corrected), label)
+    assert dice(align_to(after, corrected), label) > dice(align_to(before, corrected), label) + 0.1
     assert load_model().digest == load_model(server.workspace / "bundle" / "models").digest == shipped
 
 
