@@ -32,6 +32,7 @@ recipes:
     steps_per_epoch: 200
     monitor: val_dice
     patience: 60
+    from_weights: {learning_rate: 0.0005}  # With init_from. A higher rate learns a few scans by heart.
     # A cube of phantom says nothing of a whole head, so the shipped model decides from what is near.
     on_phantoms: {network_settings: {context_share: 0, training_limit: 4000}, learning_rate: 0.004, patch_size: null, steps_per_epoch: 500}
   paper:

@@ -117,6 +117,7 @@ def test_a_loss_of_nan_stops_the_run_and_keeps_the_best_weights(dataset, tmp_pat
 def test_a_few_scans_fine_tune_the_shipped_model_unvalidated(tmp_path, capsys):
     train(write_set(tmp_path / "set", 3), tmp_path / "run", "--init_from", "shipped")
     assert "Nothing was validated" in capsys.readouterr().out
+    assert json.loads((tmp_path / "run" / "training.json").read_text())["learning_rate"] < 0.001
     assert not torch.equal(weights(tmp_path / "run"), weights("shipped"))
     assert dice(Segmenter(tmp_path / "run")(phantom().scan()).mask.get_fdata(), phantom().label) > 0.7
 

@@ -96,8 +96,9 @@ def _from_recipe(given: dict[str, Any], recipes: dict[str, dict[str, Any]], sour
             f"--init_from {given['init_from']} is a {parent.architecture} model, not {architecture}"
         )
     recipe = dict(recipes[architecture])
-    on_phantoms = recipe.pop("on_phantoms", {})
-    recipe |= on_phantoms if source == "phantoms" else {}
+    for variant, applies in (("on_phantoms", source == "phantoms"), ("from_weights", parent is not None)):
+        changes = recipe.pop(variant, {})
+        recipe |= changes if applies else {}
     network = (
         (parent.settings if parent else {}) | recipe["network_settings"] | given.get("network_settings", {})
     )
