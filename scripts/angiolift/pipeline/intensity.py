@@ -11,7 +11,7 @@ from angiolift.chunks import allocate
 
 AIR = -2 * math.log(2)  # What no signal becomes. Typical tissue becomes 0.
 _SAMPLES = 200_000
-_CHUNK_VOXELS = 1 << 18
+_TILE = (56, 40, 160)  # Small enough to be transposed within the cache.
 _BLOOD = 4.0  # Typical of an artery, in units of tissue.
 _MOST_VESSEL_VOXELS, _MOST_VESSEL_SHARE = 60_000, 0.35  # In a crop.
 _SPARSE = (0.05, 0.1)  # Signal that fills so little of its box is blood: the background was set to zero.
@@ -92,13 +92,8 @@ def normalise(voxels: Tensor, levels: Levels) -> Tensor:
     The result is contiguous float32, however `voxels` lies in memory.
     """
     result = allocate(voxels.shape, voxels.new_empty(0, dtype=torch.float32))
-    # Pieces that hold the fastest axis of both tensors whole are transposed within the cache.
-    axis = 0 if voxels.stride(0) > voxels.stride(1) else 1
-    thickness = voxels.shape[axis]
-    if voxels.is_cpu:
-        thickness = max(1, _CHUNK_VOXELS * thickness // voxels.numel())
     gain = 0.5 / (levels.tissue - levels.floor)
-    for source, target in zip(voxels.split(thickness, axis), result.split(thickness, axis), strict=True):
+    for source, target in zip(_tiles(voxels), _tiles(result), strict=True):
         part = source.to(torch.float32, copy=True).sub_(levels.floor).mul_(gain)
         if source.is_floating_point():
             part.nan_to_num_(0, 0, 0)
@@ -107,3 +102,11 @@ def normalise(voxels: Tensor, levels: Levels) -> Tensor:
             part.add_((part / top - _KNEE).clamp_(0, _RAMP), alpha=gain * levels.clipped_off / _RAMP)
         target.copy_(part.clamp_(min=0).add_(0.5).log_().mul_(2))
     return result
+
+
+def _tiles(volume: Tensor) -> list[Tensor]:
+    tiles = [volume]
+    if volume.is_cpu:
+        for axis, size in enumerate(_TILE):
+            tiles = [part for tile in tiles for part in tile.split(size, axis)]
+    return tiles

@@ -59,14 +59,14 @@ class RayStage(nn.Module):
             peak = functional.pad(peak, margins, value=-1.0)
         scores, features = torch.zeros_like(peak), []
         for axis in range(3):
-            along = [cells.movedim(axis, 0).contiguous() for cells in (peak, contrast)]
+            along = [cells.movedim(axis, 0) for cells in (peak, contrast)]
             context = self._context(axis, *along) if use_context else None
             slabs = [cells.unflatten(0, (-1, SLAB)) for cells in along]
             rows = 1 if torch.compiler.is_exporting() else _CHUNK_PIXELS // along[0][0].numel()
             score, feature = in_chunks(partial(self._read_slabs, context), *slabs, rows=rows)
             scores += score.flatten(0, 1).movedim(0, axis)
             features.append(feature)
-            del along, slabs, score
+            del score
         return Rays(scores[:size_x, :size_y, :size_z], features)
 
     def _context(self, axis: int, peak: Tensor, contrast: Tensor) -> Tensor:
@@ -75,6 +75,7 @@ class RayStage(nn.Module):
         return self.context_out(self.context_unet(torch.cat([views, which])[None]))
 
     def _read_slabs(self, context: Tensor | None, peak: Tensor, contrast: Tensor) -> tuple[Tensor, Tensor]:
+        peak, contrast = peak.contiguous(), contrast.contiguous()
         mip, sharpest = peak.amax(1), contrast.amax(1)
         # A weighted mean depth: unlike an argmax, it does not jump when two cells nearly tie.
         weights = contrast.relu().square_()
