@@ -63,8 +63,11 @@ def test_a_vessel_that_fills_a_crop_is_not_taken_for_tissue(radius):
 
 
 def test_vessels_on_a_background_of_zero_are_not_taken_for_tissue():
-    slanted = 400.0 * (np.hypot(X - Z, Y - Z) < 3)
-    assert measure_levels(slanted).tissue == pytest.approx(100)
+    slanted = np.hypot(X - Z, Y - Z) < 3
+    textured = slanted * np.random.default_rng(0).normal(400, 5, slanted.shape)
+    assert measure_levels(textured).tissue == pytest.approx(100, rel=0.02)
+    levels = measure_levels(300.0 * slanted)
+    assert (levels.floor, levels.tissue) == (-100, 0)
 
 
 def test_values_that_are_not_finite_become_air(head):
@@ -83,4 +86,4 @@ def test_a_constant_scan_is_all_air(value):
 def test_a_signal_that_the_lattice_misses_is_found():
     scan = np.zeros((130, 130, 130), np.uint8)
     scan[1, 1, 1] = 9
-    assert measure_levels(scan).ceiling == 9
+    assert normalised(scan)[1, 1, 1] > 1

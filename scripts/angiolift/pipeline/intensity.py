@@ -44,9 +44,9 @@ def measure_levels(voxels: np.ndarray, known_tissue: float | None = None) -> Lev
         if len(signal):
             tissue = known_tissue or _tissue(signal, len(signal) * voxels.size / sample.size)
             if not known_tissue and len(signal) < _SPARSE[1] * sample.size:
-                is_drawn = tissue == signal[-1]  # No tissue is flat; a drawn tube is, and may fill its box.
-                share = 0 if is_drawn else _share_of_box(sample > floor)
-                tissue /= float(np.interp(share, _SPARSE, (_BLOOD, 1)))
+                if tissue == signal[-1]:  # No tissue is so flat: these are vessels, drawn on their tissue.
+                    return Levels(float(floor) - tissue / (_BLOOD - 1), float(floor))
+                tissue /= float(np.interp(_share_of_box(sample > floor), _SPARSE, (_BLOOD, 1)))
             ceiling = float(floor) + float(signal[-1])
             return Levels(float(floor), float(floor) + tissue, ceiling, _clipped_off(signal, tissue))
     return Levels(0.0, math.inf)
