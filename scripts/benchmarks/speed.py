@@ -24,6 +24,7 @@ from angiolift import load_scan, segment
 from angiolift.io import voxels
 from angiolift.networks import build_network
 from angiolift.pipeline.segmenter import Segmenter
+from scripts.benchmarks.shipped import dice
 from scripts.benchmarks.timing import seconds
 
 # What nnU-Net 2.8's planner chooses for 3d_fullres on 512×512×106 scans at 0.39×0.39×0.7 mm.
@@ -84,10 +85,6 @@ def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "scan.npy", voxels(scan))
         return peak_bytes(partial(_load_and_segment, path, scan.affine, model))
-
-
-def dice(first: np.ndarray, second: np.ndarray) -> float:
-    return 2 * np.count_nonzero(first & second) / (np.count_nonzero(first) + np.count_nonzero(second))
 
 
 def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
