@@ -62,10 +62,21 @@ evaluator:
   inferer: "@inferer"
   postprocessing: "@postprocessing"
   val_handlers: "@handlers"
+# For mip2d, which gives no mask.
+projection_evaluator:
+  _target_: angiolift.bundle.projections.ProjectionEvaluator
+  data: "@dataset#data"
+  model: "@model"
+  output_dir: "@output_dir"
+  device: "@device"
+  threshold: "@threshold"
+  label_values: "@label_values"
+  overwrite: "@overwrite"
+chosen_evaluator: {_target_: angiolift.bundle.settings.evaluator_for, bundle_root: "@bundle_root", model: "@model"}
 
 evaluating:
   _target_: angiolift.bundle.overrides.run_engine
   _requires_: "@find_code"
   config: evaluate.yaml
-  engine: evaluator
+  engine: chosen_evaluator
 run: "@evaluating"

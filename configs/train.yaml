@@ -35,13 +35,41 @@ recipes:
     from_weights: {learning_rate: 0.0005}  # With init_from. A higher rate learns a few scans by heart.
     # A cube of phantom says nothing of a whole head, so the shipped model decides from what is near.
     on_phantoms: {network_settings: {context_share: 0, training_limit: 4000}, learning_rate: 0.004, patch_size: null, steps_per_epoch: 500}
-  paper:
+  paper: &paper
     network_settings: {}
     learning_rate: 0.001
     weight_decay: 0
     patch_size: null  # Whole volumes.
     batch_size: 1
     steps_per_epoch: 40
+    monitor: val_loss
+    patience: 4
+  random: *paper
+  mip2d:
+    network_settings: {}
+    learning_rate: 0.001
+    weight_decay: 0
+    patch_size: [256, 256, 4]  # The third axis counts MIPs.
+    batch_size: 1
+    steps_per_epoch: 100
+    monitor: val_loss
+    patience: 4
+  slices:
+    network_settings: {}
+    learning_rate: 0.001
+    weight_decay: 0
+    patch_size: [96, 96, 2]
+    batch_size: 4
+    steps_per_epoch: 250
+    monitor: val_loss
+    patience: 4
+  unet3d:
+    network_settings: {}
+    learning_rate: 0.001
+    weight_decay: 0
+    patch_size: [48, 48, 48]
+    batch_size: 2
+    steps_per_epoch: 250
     monitor: val_loss
     patience: 4
   dynunet:
@@ -55,7 +83,11 @@ recipes:
     patience: 20
 losses:
   lift: {_target_: angiolift.networks.lift.loss.LiftLoss}
-  paper: {_target_: DiceLoss, sigmoid: true}
+  paper: &dice {_target_: DiceLoss, sigmoid: true, batch: true}
+  random: *dice
+  mip2d: *dice
+  slices: *dice
+  unet3d: *dice
   dynunet: {_target_: DiceCELoss, sigmoid: true, batch: true, smooth_nr: 1, smooth_dr: 1}
 
 imports: [$import os, $import sys]
@@ -94,6 +126,7 @@ source:
   _target_: angiolift.training.sources.open_source
   _requires_: "@own_device"
   plan: "@plan"
+  network: "@network_def"
   train: "@train#dataset#data"
   val: "@validate#dataset#data"
 

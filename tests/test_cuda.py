@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import angiolift
+from angiolift.networks import ARCHITECTURES
 from angiolift.phantoms import head_phantom
 from angiolift.pipeline.model import load_model
 from angiolift.projection import Geometry, Projector
@@ -27,7 +28,7 @@ def test_the_masks_agree(spacing):
     assert dice(*(angiolift.segment(scan, device=device).get_fdata() for device in ("cpu", "cuda"))) > 0.99
 
 
-@pytest.mark.parametrize("architecture", ["lift", "paper", "dynunet"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_training_lowers_the_loss_and_its_run_opens_on_a_cpu(tmp_path, architecture):
     budget = ["--max_epochs", 3, "--steps_per_epoch", 30, "--architecture", architecture]
     command(

@@ -1,5 +1,6 @@
 """Work on large tensors piece by piece, so that temporaries stay in the CPU's cache."""
 
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -23,12 +24,17 @@ def rows_on_device(rows: int, like: Tensor) -> int:
     return max(rows, 1) * (1 if like.is_cpu else _GPU_FACTOR)
 
 
-def in_chunks(function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor, rows: int) -> tuple[Tensor, ...]:
-    """`function(*inputs)`, for a function that treats each row alone and returns as many rows."""
+def in_chunks(
+    function: Callable[..., tuple[Tensor, ...]], *inputs: Tensor, rows: int, most: int = sys.maxsize
+) -> tuple[Tensor, ...]:
+    """`function(*inputs)`, for a function that treats each row alone and returns as many rows.
+
+    A CPU takes `rows` at a time, and no device more than `most`.
+    """
     if torch.compiler.is_exporting() or torch.is_grad_enabled():
         return function(*inputs)
     total = len(inputs[0])
-    rows = rows_on_device(rows, inputs[0])
+    rows = min(rows_on_device(rows, inputs[0]), most)
     if total <= rows:
         return function(*inputs)
     outputs: tuple[Tensor, ...] = ()

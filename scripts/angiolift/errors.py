@@ -1,6 +1,6 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -24,3 +24,11 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a misspelt name, with the nearest right one."""
     nearest = get_close_matches(name, list(known), n=1, cutoff=0)
     return InputError(f"unknown {kind} {name}" + (f"; did you mean {nearest[0]}?" if nearest else ""))
+
+
+def refuse(faults: Sequence[str]) -> None:
+    """Raise one error that lists all the faults, if there are any."""
+    if len(faults) > 1:
+        raise InputError("\n  ".join([f"{len(faults)} faults:", *faults]))
+    if faults:
+        raise InputError(faults[0])

@@ -8,9 +8,9 @@ import threading
 
 import pytest
 
-from angiolift.cohort import Cohort, write_table
+from angiolift.cohort import Cohort
 from angiolift.errors import InputError
-from angiolift.files import atomic_path
+from angiolift.files import atomic_path, write_table
 from tests.cohort.scans import read_table
 
 

@@ -12,5 +12,5 @@ def test_writes_a_training_set_and_never_over_one(tmp_path):
     phantom = neck_phantom(4)
     np.testing.assert_array_equal(voxels(load_scan(tmp_path / "set/images/neck0004.nii.gz")), phantom.image)
     np.testing.assert_array_equal(voxels(load_mask(tmp_path / "set/labels/neck0004.nii.gz")), phantom.label)
-    with pytest.raises(SystemExit, match="exists already"):
+    with pytest.raises(SystemExit, match="already exists"):
         main(arguments)

@@ -17,11 +17,11 @@ def test_every_axis_order_goes_to_ras_and_back(order, signs):
     affine[:3, :3] = np.eye(3)[:, order] * signs
     stored = np.arange(24.0).reshape(2, 3, 4)
     grid = NetworkGrid(stored.shape, affine)
-    ras = grid.orient(stored)
+    ras = grid.axes.orient(stored)
     first, last = (affine[:3, :3] @ np.argwhere(stored == value)[0] for value in (ras.flat[0], ras.flat[-1]))
     assert np.array_equal(last - first + 1, ras.shape)
-    assert np.array_equal(grid.restore(ras), stored)
-    assert np.array_equal(grid.restore_tensor(torch.from_numpy(ras.copy())), stored)
+    assert np.array_equal(grid.axes.restore(ras), stored)
+    assert np.array_equal(grid.to_scan_axes(torch.from_numpy(ras.copy())), stored)
 
 
 def test_only_axes_outside_the_range_are_resampled():

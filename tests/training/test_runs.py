@@ -125,7 +125,7 @@ def test_a_few_scans_fine_tune_the_shipped_model_unvalidated(tmp_path, capsys):
 def test_no_run_is_overwritten_or_resumed_as_another(dataset, tmp_path):
     train(dataset, tmp_path, epochs=1)
     before = {path: path.read_bytes() for path in tmp_path.glob("*.*")}
-    with pytest.raises(SystemExit, match="exists already"):
+    with pytest.raises(SystemExit, match="already exists"):
         train(dataset, tmp_path)
     with pytest.raises(SystemExit, match="was started with seed 0, not 5"):
         train(dataset, tmp_path, "--resume", "--seed", 5)

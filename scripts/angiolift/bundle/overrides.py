@@ -36,7 +36,7 @@ _MONAI_IDS |= {"tracking_uri", "experiment_name", "run_name"}
 
 
 def run_engine(config: str, engine: str) -> None:
-    """Check the overrides of `configs/<config>`, then build and run the id `engine`."""
+    """Check the overrides of `configs/<config>`, then build and run the id `engine`, or the id it names."""
     workflow = _calling_workflow()
     if workflow is None:
         raise RuntimeError("this id runs only under `monai.bundle.run` or a ConfigWorkflow")
@@ -45,7 +45,8 @@ def run_engine(config: str, engine: str) -> None:
         path = beside if beside.is_file() else BUNDLE_ROOT / "configs" / config
         declared = yaml.safe_load(path.read_text(encoding="utf-8"))
         check_overrides(workflow.parser.get(), declared, run_id=workflow.run_id)
-        workflow.parser.get_parsed_content(engine).run()
+        built = workflow.parser.get_parsed_content(engine)
+        (workflow.parser.get_parsed_content(built) if isinstance(built, str) else built).run()
 
 
 def root_of_running_bundle() -> Path:

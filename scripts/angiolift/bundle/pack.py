@@ -9,7 +9,7 @@ import yaml
 
 from angiolift import __version__
 from angiolift.files import BUNDLE_ROOT, atomic_path
-from angiolift.pipeline.model import DESCRIPTION, SHIPPED, WEIGHTS, Model, load_model
+from angiolift.pipeline.model import DESCRIPTION, SHIPPED, WEIGHTS, Model, load_volumetric_model
 
 NAME = "angiolift"
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -33,7 +33,7 @@ Before `monai.bundle.load`, put `angiolift/scripts` on `sys.path`. Call the netw
 
 def bundle_files(run: str | Path | None = None) -> dict[str, bytes]:
     """Each file's content, by its path in the bundle. Of a run, only the model goes in: no scan is named."""
-    model = load_model(run)
+    model = load_volumetric_model(run)
     folder = SHIPPED if run in (None, "shipped") else Path(str(run))
     files = {f"models/{name}": (folder / name).read_bytes() for name in (WEIGHTS, DESCRIPTION)}
     files |= _files_below(BUNDLE_ROOT / "configs", "configs") | _files_below(_PACKAGE, f"scripts/{NAME}")

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from monai.data import MetaTensor
-from monai.transforms import Orientation, Transform
+from monai.transforms import Transform
 
 from angiolift.bundle.overrides import as_flag
+from angiolift.bundle.settings import as_label_values
 from angiolift.datasets import Case, load_case
 from angiolift.io import affine_mm, load_scan, voxels
+from angiolift.pipeline.grid import as_tensor
 from angiolift.pipeline.segmenter import Segmenter
 
 
@@ -25,7 +26,7 @@ class LoadScand(Transform):
         self, series: int | None = None, label_values: Sequence[float] | float | None = None
     ) -> None:
         self.series = series
-        self.label_values = None if label_values is None else np.ravel(label_values).astype(float).tolist()
+        self.label_values = as_label_values(label_values)
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         volumes = {}
@@ -39,7 +40,7 @@ class LoadScand(Transform):
         # MONAI Label writes its mask with the original affine and shape.
         meta = {"affine": affine, "original_affine": affine, "spatial_shape": scan.shape}
         meta["filename_or_obj"] = str(data["image"])
-        tensors = {key: MetaTensor(_tensor(value), meta=dict(meta)) for key, value in volumes.items()}
+        tensors = {key: MetaTensor(as_tensor(value)[None], meta=dict(meta)) for key, value in volumes.items()}
         return {**data, **tensors, "scan": scan}
 
 
@@ -48,15 +49,10 @@ class MaskScand(Transform):
 
     def __init__(self, segmenter: Segmenter, probabilities: bool | str = False) -> None:
         self.segmenter, self.probabilities = segmenter, as_flag("probabilities", probabilities)
-        self.to_ras = Orientation("RAS", labels=(("L", "R"), ("P", "A"), ("I", "S")))
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
-        scan, logits = data["scan"], self.to_ras(data["pred"]).as_tensor()[0]  # type: ignore[attr-defined]
-        result = self.segmenter.finish(scan, self.segmenter.grid_for(scan), logits, self.probabilities)
-        mask = MetaTensor(_tensor(voxels(result.mask)), affine=torch.from_numpy(affine_mm(scan)))
+        scan, logits = data["scan"], data["pred"].as_tensor()[0]
+        self.segmenter.grid_for(scan)  # The inferer cannot see a scan's modality.
+        result = self.segmenter.finish(scan, logits, self.probabilities)
+        mask = MetaTensor(as_tensor(voxels(result.mask))[None], affine=torch.from_numpy(affine_mm(scan)))
         return {**data, "pred": mask, "warnings": result.warnings, "probabilities": result.probabilities}
-
-
-def _tensor(volume: np.ndarray) -> torch.Tensor:
-    is_shareable = min(volume.strides) >= 0 and volume.flags.writeable
-    return torch.from_numpy(volume if is_shareable else volume.copy(order="K"))[None]

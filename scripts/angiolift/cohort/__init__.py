@@ -2,6 +2,5 @@
 
 from angiolift.cohort.jobs import Job, find_cohort
 from angiolift.cohort.runner import Cohort, Outcome, report_outcomes
-from angiolift.cohort.table import write_table
 
-__all__ = ["Cohort", "Job", "Outcome", "find_cohort", "report_outcomes", "write_table"]
+__all__ = ["Cohort", "Job", "Outcome", "find_cohort", "report_outcomes"]

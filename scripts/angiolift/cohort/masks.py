@@ -9,8 +9,7 @@ from angiolift import __version__
 from angiolift.cohort.jobs import Job, probabilities_path
 from angiolift.cohort.records import RECORDS_FOLDER
 from angiolift.cohort.runner import Cohort, Outcome, Row, report_outcomes
-from angiolift.cohort.table import write_table
-from angiolift.errors import InputError
+from angiolift.files import refuse_existing, write_table
 from angiolift.io import load_scan, save_mask
 from angiolift.pipeline.segmenter import Segmentation, Segmenter
 
@@ -76,11 +75,8 @@ class MaskFolder:
 
     def check_tables(self, *names: str) -> None:
         """Each run writes its tables anew, so those in a folder that no run has used are someone else's."""
-        if self.overwrite or (self.folder / RECORDS_FOLDER).is_dir():
-            return
-        for table in (self.folder / name for name in names):
-            if table.exists():
-                raise InputError(f"{table}: already exists; choose another output, or add --overwrite")
+        is_ours = (self.folder / RECORDS_FOLDER).is_dir()
+        refuse_existing(*(self.folder / name for name in names), overwrite=self.overwrite or is_ours)
 
     def conclude(self, outcomes: Sequence[Outcome], table: str = MASKS) -> None:
         if outcomes:  # Rank 0 alone has them.

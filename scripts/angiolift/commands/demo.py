@@ -5,6 +5,7 @@ from itertools import count
 from pathlib import Path
 
 from angiolift.errors import InputError
+from angiolift.files import refuse_used_folder
 
 DEFAULT_FOLDER = "angiolift-demo"
 
@@ -18,12 +19,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     folder = options.output or _unused_folder()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists. Give a new folder with --output.")
+    refuse_used_folder(folder, " with --output")
     if options.seed < 0:
         raise InputError(f"the seed must be 0 or more, not {options.seed}")
 
-    from angiolift.files import atomic_path
     from angiolift.io import save_mask
     from angiolift.measure.measures import summary
     from angiolift.phantoms import head_phantom
@@ -33,8 +32,7 @@ def run(options: Namespace) -> None:
     segmenter = Segmenter()
     print("Making a phantom: a synthetic head with one stenosis and one aneurysm", flush=True)
     scan = head_phantom(options.seed).scan()
-    with atomic_path(folder / "scan.nii.gz") as partial:
-        scan.to_filename(partial)
+    save_mask(scan, folder / "scan.nii.gz", scan=scan)
     print("Segmenting and measuring it", flush=True)
     result = segmenter(scan)
     save_mask(result.mask, folder / "mask.nii.gz", scan=scan)

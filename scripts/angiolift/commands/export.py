@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from angiolift.errors import InputError
+from angiolift.files import refuse_existing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,16 +21,15 @@ def run(options: Namespace) -> None:
     output = options.output
     if output.suffix not in (".onnx", ".pt2"):
         raise InputError(f"{output}: end it in .onnx for ONNX, or in .pt2 for torch.export")
-    if output.exists() and not options.overwrite:
-        raise InputError(f"{output}: already exists; choose another output, or add --overwrite")
+    refuse_existing(output, overwrite=options.overwrite)
     if output.suffix == ".onnx" and not find_spec("onnxscript"):
         raise InputError("ONNX needs more packages: pip install onnx onnxruntime onnxscript")
     from angiolift.bundle.export import save_exported, trace
     from angiolift.io.checks import volume_shape
-    from angiolift.pipeline.model import load_model
+    from angiolift.pipeline.model import load_volumetric_model
 
     shape = options.shape and volume_shape(options.shape, "--shape")
-    model = load_model(options.model)
+    model = load_volumetric_model(options.model)
     print("Tracing the network; this can take a minute", flush=True)
     save_exported(trace(model, shape), model, output)
     print(f"Wrote {output} with the model {model.name} ({model.digest[:12]})")

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from angiolift.errors import InputError
+from angiolift.files import refuse_existing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,9 +30,7 @@ def run(options: Namespace) -> None:
     surface, centrelines, findings = map(
         output.with_suffix, (".surface.stl", ".centrelines.vtk", ".findings.mrk.json")
     )
-    for path in (output, surface, centrelines, findings):
-        if path.is_dir() or (path.exists() and not options.overwrite):
-            raise InputError(f"{path}: already exists. Choose another output, or add --overwrite.")
+    refuse_existing(output, surface, centrelines, findings, overwrite=options.overwrite)
 
     mask = load_mask(options.mask)
     measures = measure(mask)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from angiolift.errors import InputError
+from angiolift.files import refuse_existing
 
 _ZOO_LIMIT_MB = 25
 
@@ -17,8 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     if options.output.suffix != ".zip":
         raise InputError(f"{options.output}: MONAI knows an archive by its name; end it in .zip")
-    if options.output.exists() and not options.overwrite:
-        raise InputError(f"{options.output}: already exists; choose another output, or add --overwrite")
+    refuse_existing(options.output, overwrite=options.overwrite)
     from angiolift.bundle.pack import pack
 
     pack(options.output, options.model)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from angiolift.errors import InputError
+from angiolift.files import refuse_used_folder
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +22,7 @@ def run(options: argparse.Namespace) -> None:
 
     if options.count < 1 or options.seed < 0:
         raise InputError("--count must be 1 or more, and --seed 0 or more")
-    if options.output.exists() and any(options.output.iterdir()):
-        raise InputError(f"{options.output}: exists already; give a new folder")
+    refuse_used_folder(options.output)
     for seed in tqdm(range(options.seed, options.seed + options.count), unit="scan", disable=None):
         phantom = head_phantom(seed) if options.kind == "head" else neck_phantom(seed)
         scan = phantom.scan()

@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from angiolift.files import BUNDLE_ROOT
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -30,16 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from monai.bundle import ConfigWorkflow
+    from angiolift.bundle.training import train
 
-    given = {name: value for name, value in vars(options).items() if name != "run" and value is not None}
-    # Paths go in as Path objects: MONAI would read a string that starts with $, @ or % as an instruction.
-    if given.get("init_from", "shipped") != "shipped":
-        given["init_from"] = Path(given["init_from"])
-    config = str(BUNDLE_ROOT / "configs" / "train.yaml")
-    workflow = ConfigWorkflow(config, bundle_root=BUNDLE_ROOT, **given)
-    workflow.initialize()
-    workflow.run()
+    if options.init_from not in (None, "shipped"):
+        options.init_from = Path(options.init_from)
+    train(**{name: value for name, value in vars(options).items() if name != "run"})
 
 
 def _mapping(text: str) -> dict[str, Any]:

@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 from nibabel.nifti1 import Nifti1Image
 
-from angiolift.errors import InputError
+from angiolift.errors import InputError, refuse
 from angiolift.io import align_to, load_mask, load_scan, not_finite_notes, vessel_voxels, voxels
+from angiolift.painting.pictures import painted_name
 
 Result = TypeVar("Result")
 
@@ -19,12 +20,20 @@ Result = TypeVar("Result")
 class Case:
     name: str
     image: Path
-    label: Path
+    label: Path  # A 3D label, or one of the three pictures of a painted one.
+
+    @property
+    def is_painted(self) -> bool:
+        return painted_name(self.label) is not None
 
 
 def load_case(case: Case, *, label_values: Collection[float] | None = None) -> tuple[Nifti1Image, np.ndarray]:
     """The scan, and on its grid the voxels whose label is in `label_values` (by default, not zero)."""
     scan = load_scan(case.image)
+    if case.is_painted:
+        from angiolift.painting.lifting import load_painted  # SciPy is slow to import.
+
+        return scan, load_painted(case.label, scan)
     return scan, vessel_voxels(align_to(load_mask(case.label), scan), label_values)
 
 
@@ -57,11 +66,3 @@ def load_cases(
         faults.append(f"{cases[0].label.parent}: all labels are empty{wanted}. Check the files and values.")
     refuse(faults)
     return results
-
-
-def refuse(faults: Sequence[str]) -> None:
-    """Raise one error that lists all the faults, if there are any."""
-    if len(faults) > 1:
-        raise InputError("\n  ".join([f"{len(faults)} faults in the set:", *faults]))
-    if faults:
-        raise InputError(faults[0])

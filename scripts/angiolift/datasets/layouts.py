@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from angiolift.datasets.cases import Case, load_cases, refuse
+from angiolift.datasets.cases import Case, load_cases
 from angiolift.datasets.datalist import Parts, cases_from, read_datalist
 from angiolift.datasets.pairing import pair_by_name
 from angiolift.datasets.split import Split, complete_split
-from angiolift.errors import InputError
+from angiolift.errors import InputError, refuse
 from angiolift.io import find_masks, find_scans
 
 _PART_FOLDERS = (("train", "training"), ("val", "validation", "valid"), ("test", "testing"))
@@ -72,7 +72,7 @@ def _checked(split: Split, faults: list[str], source: object) -> Split:
 
 def _read_folder(root: Path, faults: list[str]) -> Parts:
     def pairs(images: Path, labels: Path) -> list[Case]:
-        cases = pair_by_name(find_scans(images), images, labels, faults)
+        cases = pair_by_name(find_scans(images), images, labels, faults, painted=True)
         if not faults and cases and (unused := set(find_masks(labels)) - {case.label for case in cases}):
             logging.getLogger(__name__).warning(
                 "Left out %d labels with no scan, such as %s", len(unused), min(unused)

@@ -6,16 +6,23 @@ from pathlib import Path
 
 from angiolift.datasets.cases import Case
 from angiolift.io import find_masks, scan_name
+from angiolift.painting.pictures import find_painted, painted_name
 
 _FIRST_CHANNEL = re.compile(r"_0000$")
 _FURTHER_CHANNEL = re.compile(r"_000[1-9]$")
 _ROLE = re.compile(r"[_.-](label|labels|seg|mask|gt)$", re.IGNORECASE)
 
 
-def pair_by_name(images: list[Path], folder: Path, labels: Path, faults: list[str]) -> list[Case]:
-    """The cases among `images`, which lie under `folder`. Those with no single label go into `faults`."""
+def pair_by_name(
+    images: list[Path], folder: Path, labels: Path, faults: list[str], *, painted: bool = False
+) -> list[Case]:
+    """The cases among `images`, which lie under `folder`. Those with no single label go into `faults`.
+
+    With `painted`, a scan's painted MIPs count as a label.
+    """
     exact, loose = defaultdict(list), defaultdict(list)
-    for label in find_masks(labels) if labels.is_dir() else []:
+    found = find_masks(labels) + (find_painted(labels) if painted else []) if labels.is_dir() else []
+    for label in found:
         name = _name(label, labels)
         exact[name].append(label)
         loose[_bare(name)].append(label)
@@ -40,7 +47,7 @@ def pair_by_name(images: list[Path], folder: Path, labels: Path, faults: list[st
 
 
 def _name(path: Path, folder: Path) -> str:
-    return (path.relative_to(folder).parent / scan_name(path)).as_posix()
+    return (path.relative_to(folder).parent / (painted_name(path) or scan_name(path))).as_posix()
 
 
 def _bare(name: str) -> str:

@@ -1,12 +1,11 @@
 """Which cases train, validate and test."""
 
 import hashlib
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from angiolift.datasets.cases import Case
-from angiolift.files import atomic_path
+from angiolift.files import write_json
 
 SPLIT = "split.json"  # In a run's folder.
 HELD_OUT_SHARE = 0.15
@@ -33,8 +32,7 @@ class Split:
             ]
             for part, cases in parts.items()
         }
-        with atomic_path(path) as partial:
-            partial.write_text(json.dumps(datalist, indent=2) + "\n", encoding="utf-8")
+        write_json(path, datalist)
 
 
 def complete_split(train: list[Case], val: list[Case] | None, test: list[Case] | None, seed: int) -> Split:

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from angiolift.cohort import write_table
 from angiolift.cohort.jobs import PROBABILITIES
 from angiolift.cohort.runner import THREADS
 from angiolift.datasets import Case, pair_masks
@@ -14,6 +13,7 @@ from angiolift.datasets.pairing import pair_by_name
 from angiolift.errors import InputError
 from angiolift.evaluation.metrics import FIGURES, score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
+from angiolift.files import refuse_existing, write_table
 from angiolift.io import affine_mm, align_to, find_masks, load_mask, scan_name, vessel_voxels, voxels
 
 
@@ -21,9 +21,8 @@ def evaluate_masks(
     masks: Path, labels: Path, output: Path | None, *, label_values: list[float] | None, overwrite: bool
 ) -> None:
     """Print each pair's figures and their summary. Raises InputError at the end if a file was left out."""
-    for table in (output / METRICS, output / SUMMARY) if output and not overwrite else ():
-        if table.exists():
-            raise InputError(f"{table}: already exists; choose another output, or add --overwrite")
+    if output:
+        refuse_existing(output / METRICS, output / SUMMARY, overwrite=overwrite)
     cases, faults = _pair(masks, labels)
     with ThreadPoolExecutor(2 * THREADS) as pool:
         rows = list(pool.map(partial(_score_case, label_values=label_values), cases))

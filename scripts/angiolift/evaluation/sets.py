@@ -21,6 +21,10 @@ def cases_to_score(dataset: Path, split: str | None = None, run: Path | None = N
         raise InputError(f"{dataset}: has no {part} part; leave out --split, or give a run's {SPLIT}")
     which = "all" if part == "all" else f"the {part} part"
 
+    if painted := sum(case.is_painted for case in cases):
+        if painted == len(cases):
+            raise InputError(f"{dataset}: has only painted MIPs in {which}; scoring needs 3D labels")
+        cases, which = [c for c in cases if not c.is_painted], f"{which}, less {painted} with painted MIPs,"
     learnt = _trained_on(run)
     unseen = [case for case in cases if case.image.resolve() not in learnt]
     if seen := len(cases) - len(unseen):

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from angiolift.cohort import write_table
 from angiolift.evaluation.metrics import FIGURES
+from angiolift.files import write_table
 
 METRICS = "metrics.csv"
 SUMMARY = "summary.csv"

@@ -1,20 +1,24 @@
 """Scans and masks in every format, as NIfTI images in memory. Imports neither torch nor MONAI."""
 
 from angiolift.io.align import align_to
+from angiolift.io.axes import VIEW_AXES, RasAxes, upright
 from angiolift.io.find import find_masks, find_scans
-from angiolift.io.image import affine_mm, not_finite_notes, on_grid_of, vessel_voxels, voxels
+from angiolift.io.image import affine_mm, finite, not_finite_notes, on_grid_of, vessel_voxels, voxels
 from angiolift.io.load import as_scan, load_mask, load_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
 
 __all__ = [
     "MASK_SUFFIXES",
+    "VIEW_AXES",
+    "RasAxes",
     "affine_mm",
     "align_to",
     "as_scan",
     "check_output",
     "find_masks",
     "find_scans",
+    "finite",
     "image_suffix",
     "load_mask",
     "load_scan",
@@ -22,6 +26,7 @@ __all__ = [
     "on_grid_of",
     "save_mask",
     "scan_name",
+    "upright",
     "vessel_voxels",
     "voxels",
 ]

@@ -43,6 +43,13 @@ def not_finite_notes(values: np.ndarray) -> list[str]:
     return [f"{count} voxels are NaN or infinite, and were taken as background"] if count else []
 
 
+def finite(values: np.ndarray) -> np.ndarray:
+    """NaN and infinity become the darkest value."""
+    if values.dtype.kind != "f" or (known := np.isfinite(values)).all():
+        return values
+    return np.where(known, values, values.min(where=known, initial=np.inf))
+
+
 def vessel_voxels(label: np.ndarray, values: Collection[float] | None = None) -> np.ndarray:
     """Which voxels of a label or mask are vessel: those of the given values, or else all but zero."""
     exact = label.dtype.kind != "f"

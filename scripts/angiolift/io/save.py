@@ -6,7 +6,7 @@ import numpy as np
 from nibabel.nifti1 import Nifti1Image
 
 from angiolift.errors import InputError
-from angiolift.files import atomic_path
+from angiolift.files import atomic_path, refuse_existing
 from angiolift.io.align import align_to
 from angiolift.io.image import on_grid_of, source_of
 from angiolift.io.names import ITK_SUFFIXES, MASK_SUFFIXES, image_suffix
@@ -18,8 +18,6 @@ def check_output(path: str | Path, *, scan: Nifti1Image | None = None, overwrite
     path = Path(path)
     if image_suffix(path) not in MASK_SUFFIXES:
         raise InputError(f"{path}: not a mask's name. End it in one of {', '.join(MASK_SUFFIXES)}.")
-    if path.is_dir():
-        raise InputError(f"{path}: a folder has this name. Choose another output.")
     if scan is not None:
         series = scan.extra.get("dicom")
         if image_suffix(path) == ".dcm" and series is None:
@@ -32,8 +30,7 @@ def check_output(path: str | Path, *, scan: Nifti1Image | None = None, overwrite
         inputs = [Path(source_of(scan)), *scan.extra.get("files", ())]
         if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
             raise InputError(f"{path}: the output is an input, which is never overwritten. Choose another.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path}: already exists. Choose another output, or add --overwrite.")
+    refuse_existing(path, overwrite=overwrite)
 
 
 def save_mask(mask: Nifti1Image, path: str | Path, *, scan: Nifti1Image, overwrite: bool = False) -> None:

@@ -1,6 +1,5 @@
 """The models that a server offers: the shipped weights, and every fine-tuning as a run of its own."""
 
-import csv
 import json
 import time
 import uuid
@@ -11,6 +10,7 @@ from typing import Any
 
 from angiolift.errors import unknown
 from angiolift.pipeline.model import WEIGHTS
+from angiolift.training.history import read_history
 from angiolift.training.plan import PLAN
 
 LATEST = "latest"
@@ -52,8 +52,8 @@ class Runs:
         for name in self._newest_first(PLAN)[:1]:
             with suppress(FileNotFoundError, ValueError):  # Before its first epoch.
                 total = json.loads((self.folder / name / PLAN).read_bytes())["max_epochs"]
-                rows = list(csv.DictReader((self.folder / name / "history.csv").read_text().splitlines()))
-                best = max(float(row.get("val_dice") or 0) for row in rows)
+                rows = read_history(self.folder / name)
+                best = max(row.get("val_dice", 0) for row in rows)
                 return {"epoch": len(rows), "total_epochs": total or len(rows), "best_metric": best}
         return {"epoch": 0, "total_epochs": 1, "best_metric": 0}
 

@@ -10,15 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import monai.bundle
 from fastapi import HTTPException
 from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
 from monailabel.interfaces.tasks.strategy import Strategy
 from monailabel.interfaces.tasks.train import TrainTask
 from monailabel.utils.others.generic import device_list, name_to_device
 
+from angiolift.bundle.training import train
 from angiolift.errors import InputError
-from angiolift.files import BUNDLE_ROOT
 from angiolift.io import MASK_SUFFIXES, image_suffix, load_scan, save_mask
 from angiolift.label.runs import CHOICE, SHIPPED, Runs
 from angiolift.label.uncertainty import uncertainty
@@ -80,15 +79,8 @@ class FineTune(TrainTask):
             settings = {name: request.get(name, default) for name, default in _FINE_TUNING.items()}
             settings["train#dataset#data"] = [{k: Path(v) for k, v in case.items()} for case in labelled]
             with self.runs.new_run() as folder:
-                monai.bundle.run(
-                    "training",  # Slicer's own `run_id` is empty, which would evaluate every id.
-                    config_file=str(BUNDLE_ROOT / "configs" / "train.yaml"),
-                    logging_file=False,  # type: ignore[arg-type]  # The server's logging stays.
-                    output_dir=folder,
-                    init_from=start,
-                    device=name_to_device(request.get("device")),
-                    **settings,
-                )
+                device = name_to_device(request.get("device"))
+                train(output_dir=folder, init_from=start, device=device, **settings)
         return {"run": folder.name}
 
 
@@ -136,8 +128,8 @@ def _score(segmenter: Segmenter, path: str) -> float | None:
 
 @contextmanager
 def refusals_as_http() -> Iterator[None]:
-    """So that the client sees the cause, and a config's SystemExit does not reach the server."""
+    """So that the client sees the cause."""
     try:
         yield
-    except (InputError, SystemExit) as error:
+    except InputError as error:
         raise HTTPException(422, str(error)) from None

@@ -11,9 +11,18 @@ from angiolift.errors import unknown
 # Imported on demand: some need MONAI, which takes seconds to load.
 ARCHITECTURES = {
     "lift": ("angiolift.networks.lift.network", "LiftNet"),
-    "paper": ("angiolift.networks.paper", "PaperNet"),
+    "paper": ("angiolift.networks.paper.backprojecting", "PaperNet"),
+    "random": ("angiolift.networks.paper.backprojecting", "RandomNet"),
+    "mip2d": ("angiolift.networks.paper.baselines", "MipNet"),
+    "slices": ("angiolift.networks.paper.baselines", "SliceNet"),
+    "unet3d": ("angiolift.networks.paper.baselines", "VolumeNet"),
     "dynunet": ("angiolift.networks.dynunet", "ReferenceUNet"),
 }
+
+
+def segments_projections(network: object) -> bool:
+    """Whether the network takes, and labels, what its `project` makes of a volume, and not the volume."""
+    return hasattr(network, "project")
 
 
 def build_network(architecture: str, settings: dict[str, Any]) -> nn.Module:

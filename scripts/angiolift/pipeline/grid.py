@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from nibabel import orientations
-from nibabel.affines import voxel_sizes
 from torch import Tensor
 from torch.nn import functional
 
 from angiolift.errors import InputError
+from angiolift.io import RasAxes
 from angiolift.pipeline.intensity import measure_levels, normalise
 
 SpacingRange = Sequence[Sequence[float]]  # The finest and the coarsest spacing, for each of R, A and S.
@@ -26,59 +25,50 @@ class NetworkGrid:
     def __init__(
         self, shape: Sequence[int], affine_mm: np.ndarray, spacing_range: SpacingRange | None = None
     ) -> None:
-        self._to_ras = orientations.io_orientation(affine_mm)
-        self._from_ras = orientations.ornt_transform(orientations.axcodes2ornt("RAS"), self._to_ras)
-        order = np.argsort(self._to_ras[:, 0])
-        self.scan_shape = tuple(int(shape[axis]) for axis in order)
-        self.scan_spacing = voxel_sizes(affine_mm)[order]
-        self.shape = self.scan_shape if spacing_range is None else self._shape_within(spacing_range)
+        self.axes = RasAxes(shape, affine_mm)
+        self.shape = self.axes.shape if spacing_range is None else self._shape_within(spacing_range)
+        self.is_resampled = self.shape != self.axes.shape
 
     def _shape_within(self, spacing_range: SpacingRange) -> tuple[int, ...]:
-        zoom = self.scan_spacing / np.clip(self.scan_spacing, spacing_range[0], spacing_range[1])
+        zoom = self.axes.spacing / np.clip(self.axes.spacing, spacing_range[0], spacing_range[1])
         factor = np.maximum(zoom, 1 / zoom)
         zoom[factor <= _TOLERANCE] = 1
-        shape = tuple(max(1, round(size)) for size in self.scan_shape * zoom)
+        shape = tuple(max(1, round(size)) for size in self.axes.shape * zoom)
         if factor.max() > _MOST_RESAMPLING or math.prod(shape) > _MOST_VOXELS:
             finest, coarsest = np.min(spacing_range), np.max(spacing_range)
-            voxel = " x ".join(f"{size:.3g}" for size in self.scan_spacing)
+            voxel = " x ".join(f"{size:.3g}" for size in self.axes.spacing)
             raise InputError(
                 f"its voxels of {voxel} mm are too far from "
                 f"the model's {finest:.3g} to {coarsest:.3g} mm; check the spacing and unit in its header"
             )
         return shape
 
-    def orient(self, voxels: np.ndarray) -> np.ndarray:
-        """A view with RAS axes."""
-        return orientations.apply_orientation(voxels, self._to_ras)
-
-    def restore(self, ras: np.ndarray) -> np.ndarray:
-        """A view with the scan's axes: the inverse of `orient`."""
-        return orientations.apply_orientation(ras, self._from_ras)
-
-    def restore_tensor(self, ras: Tensor) -> Tensor:
-        """`restore` for a tensor, which stays on its device."""
-        flipped = [axis for axis in range(3) if self._from_ras[axis, 1] < 0]
-        return ras.flip(flipped).permute(*np.argsort(self._from_ras[:, 0]).tolist())
-
     def prepare(self, voxels: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
         """The scan's stored values as the network takes them: RAS, resampled and normalised."""
-        ras = self.orient(voxels)
-        levels = measure_levels(ras)
-        if min(ras.strides) < 0 or not ras.flags.writeable:
-            ras = ras.copy(order="K")
-        volume = torch.from_numpy(ras).to(device)
-        if self.shape != self.scan_shape:
-            volume = _resample(volume.float().nan_to_num(*[levels.floor] * 3), self.shape)
-        return normalise(volume, levels)
+        levels = measure_levels(self.axes.orient(voxels))
+        volume = as_tensor(voxels).to(device).permute(self.axes.order)
+        if self.is_resampled:
+            volume = resample(volume.float().nan_to_num(*[levels.floor] * 3), self.shape)
+        return normalise(volume, levels, self.axes.flipped)
 
     def to_scan_spacing(self, logits: Tensor) -> Tensor:
         """RAS logits at the scan's resolution. Probabilities are what interpolates without bias."""
-        if self.shape == self.scan_shape:
+        if not self.is_resampled:
             return logits
-        return _resample(logits.float().sigmoid(), self.scan_shape).logit_(eps=1e-7)
+        return resample(logits.float().sigmoid(), self.axes.shape).logit_(eps=1e-7)
+
+    def to_scan_axes(self, ras: Tensor) -> Tensor:
+        """`axes.restore` for a tensor, which stays on its device."""
+        return (ras.flip(self.axes.flipped) if self.axes.flipped else ras).movedim([0, 1, 2], self.axes.order)
 
 
-def _resample(volume: Tensor, shape: tuple[int, ...]) -> Tensor:
+def as_tensor(volume: np.ndarray) -> Tensor:
+    """Without a copy, where torch allows it."""
+    is_shareable = min(volume.strides) >= 0 and volume.flags.writeable
+    return torch.from_numpy(volume if is_shareable else volume.copy(order="K"))
+
+
+def resample(volume: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Linear interpolation that averages where it shrinks; torch offers that in 2D only."""
 
     def resize(images: Tensor, size: tuple[int, ...]) -> Tensor:

@@ -33,8 +33,9 @@ class ScanInferer(Inferer):
                 f"got a {type(inputs).__name__} {tuple(inputs.shape)}"
             )
         affines = inputs.affine.cpu().reshape(-1, 4, 4).expand(len(inputs), 4, 4).numpy()
-        logits = torch.empty(inputs.shape, device=inputs.device)
-        for scan, affine, target in zip(inputs.as_tensor().detach(), affines, logits, strict=True):
+        found = []
+        for scan, affine in zip(inputs.as_tensor().detach(), affines, strict=True):
             grid = NetworkGrid(scan.shape[1:], affine, self.spacing_mm)
-            target[0] = grid.restore_tensor(predict(network, scan[0].cpu().numpy(), grid, inputs.device))
-        return MetaTensor(logits).copy_meta_from(inputs)
+            found.append(grid.to_scan_axes(predict(network, scan[0].cpu().numpy(), grid, inputs.device)))
+        logits = found[0][None] if len(found) == 1 else torch.stack(found)  # Stacking copies.
+        return MetaTensor(logits[:, None].float()).copy_meta_from(inputs)

@@ -1,6 +1,7 @@
 """Intensities that mean the same in every scan, whatever its scale and offset."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,27 +87,31 @@ def _clipped_off(signal: np.ndarray, tissue: float) -> float:
     return float(piled_up * above_tissue * max(_BLOOD * tissue - top, 0))
 
 
-def normalise(voxels: Tensor, levels: Levels) -> Tensor:
+def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Tensor:
     """Map tissue to 0 and the floor, with NaN and infinity, to `AIR`, on a logarithmic scale.
 
-    The result is contiguous float32, however `voxels` lies in memory.
+    The result is contiguous float32, however `voxels` lies in memory, with the axes `flipped` reversed.
     """
     result = allocate(voxels.shape, voxels.new_empty(0, dtype=torch.float32))
     gain = 0.5 / (levels.tissue - levels.floor)
-    for source, target in zip(_tiles(voxels), _tiles(result), strict=True):
+    for source, target in zip(_tiles(voxels), _tiles(result, flipped), strict=True):
         part = source.to(torch.float32, copy=True).sub_(levels.floor).mul_(gain)
         if source.is_floating_point():
             part.nan_to_num_(0, 0, 0)
         if levels.clipped_off:
             top = gain * (levels.ceiling - levels.floor)
             part.add_((part / top - _KNEE).clamp_(0, _RAMP), alpha=gain * levels.clipped_off / _RAMP)
-        target.copy_(part.clamp_(min=0).add_(0.5).log_().mul_(2))
+        part.clamp_(min=0).add_(0.5).log_().mul_(2)
+        target.copy_(part.flip(flipped) if flipped else part)
     return result
 
 
-def _tiles(volume: Tensor) -> list[Tensor]:
+def _tiles(volume: Tensor, backwards: Sequence[int] = ()) -> list[Tensor]:
+    """Along the axes `backwards`, they are counted off from the far end."""
     tiles = [volume]
     if volume.is_cpu:
-        for axis, size in enumerate(_TILE):
-            tiles = [part for tile in tiles for part in tile.split(size, axis)]
+        for axis, (side, size) in enumerate(zip(volume.shape, _TILE, strict=True)):
+            step = -1 if axis in backwards else 1
+            sizes = [min(size, side - start) for start in range(0, side, size)][::step]
+            tiles = [part for tile in tiles for part in tile.split(sizes, axis)[::step]]
     return tiles

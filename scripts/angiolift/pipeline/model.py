@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from angiolift.errors import InputError
-from angiolift.files import BUNDLE_ROOT, atomic_path
-from angiolift.networks import build_network
+from angiolift.files import BUNDLE_ROOT, atomic_path, write_json
+from angiolift.networks import build_network, segments_projections
 
 FORMAT = 1
 WEIGHTS = "model.pt"
@@ -77,10 +77,20 @@ def load_model(model: str | os.PathLike[str] | None = None) -> Model:
     return Model(name, hashlib.sha256(description + weights).hexdigest(), info, network.eval())
 
 
+def load_volumetric_model(model: str | os.PathLike[str] | None = None) -> Model:
+    """`load_model`, for any use that ends in a 3D mask."""
+    loaded = load_model(model)
+    if segments_projections(loaded.network):
+        raise InputError(
+            f"{model}: a {loaded.info.architecture} model segments MIPs, not volumes, and gives no mask; "
+            "score it with configs/evaluate.yaml, or use another architecture"
+        )
+    return loaded
+
+
 def save_model(folder: Path, weights: dict[str, torch.Tensor], info: ModelInfo) -> None:
     """Write a folder that `load_model` opens."""
-    with atomic_path(folder / DESCRIPTION) as path:
-        path.write_text(json.dumps({"format": FORMAT, **asdict(info)}, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / DESCRIPTION, {"format": FORMAT, **asdict(info)})
     save_tensors(folder / WEIGHTS, {name: value.cpu().contiguous() for name, value in weights.items()})
 
 

@@ -13,7 +13,7 @@ from angiolift.pipeline.grid import NetworkGrid
 def predict(
     network: Callable[[Tensor], Tensor], voxels: np.ndarray, grid: NetworkGrid, device: torch.device
 ) -> Tensor:
-    """RAS logits at the scan's resolution, on the device. `grid.restore` gives them the scan's axes."""
+    """RAS logits at the scan's resolution, on the device. `grid.axes.restore` gives them the scan's axes."""
     with torch.autocast("cuda", enabled=device.type == "cuda"):
         logits = network(grid.prepare(voxels, device)[None, None])[0, 0]
     return grid.to_scan_spacing(logits)

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -10,23 +11,23 @@ import torch
 from nibabel import Nifti1Image
 from torch import Tensor
 
-from angiolift.chunks import allocate
 from angiolift.errors import InputError
-from angiolift.io import affine_mm, as_scan, not_finite_notes, on_grid_of, voxels
+from angiolift.io import RasAxes, affine_mm, as_scan, not_finite_notes, on_grid_of, voxels
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.grid import NetworkGrid
-from angiolift.pipeline.model import load_model
+from angiolift.pipeline.model import load_volumetric_model
 from angiolift.pipeline.plausibility import warnings_for
 from angiolift.pipeline.predict import predict
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    """A uint8 mask on the scan's grid, and what its user should be told."""
+    """A uint8 mask on the scan's grid, doubts about it, and notes on how the scan was read."""
 
     mask: Nifti1Image
     probabilities: Nifti1Image | None
     warnings: list[str]
+    notes: list[str] = field(default_factory=list)
 
 
 class Segmenter:
@@ -43,15 +44,14 @@ class Segmenter:
             raise InputError(f"the threshold must be from 0.001 to 0.999, not {threshold}")
         self.threshold = threshold
         self.device = choose_device(device)
-        self.model = load_model(model)
+        self.model = load_volumetric_model(model)
         self.model.network.to(self.device)
 
     def __call__(self, scan: str | Path | Nifti1Image, *, probabilities: bool = False) -> Segmentation:
         scan = as_scan(scan)
         grid = self.grid_for(scan)
-        return self.finish(
-            scan, grid, predict(self.model.network, voxels(scan), grid, self.device), probabilities
-        )
+        logits = predict(self.model.network, voxels(scan), grid, self.device)
+        return self.finish(scan, logits, probabilities, grid.axes.restore)
 
     def grid_for(self, scan: Nifti1Image) -> NetworkGrid:
         """The grid on which the model reads this scan. Refuses a scan that the model cannot know."""
@@ -67,24 +67,23 @@ class Segmenter:
             raise InputError(f"{source}: {error}") from None
 
     def finish(
-        self, scan: Nifti1Image, grid: NetworkGrid, logits: Tensor, probabilities: bool
+        self,
+        scan: Nifti1Image,
+        logits: Tensor,
+        probabilities: bool,
+        to_scan_axes: Callable[[np.ndarray], np.ndarray] = lambda same: same,
     ) -> Segmentation:
-        """Threshold RAS logits, on their device, and put the result on the scan's grid."""
+        """Threshold logits at the scan's resolution, on their device, and add any doubts."""
         cut = math.log(self.threshold / (1 - self.threshold))
-        mask = (
-            torch.gt(logits, cut, out=allocate(logits.shape, logits.new_empty(0, dtype=torch.bool)))
-            .cpu()
-            .numpy()
-        )
-        chances = grid.restore(logits.float().sigmoid().cpu().numpy()) if probabilities else None
-        del logits
-        notes = not_finite_notes(voxels(scan)) + warnings_for(
-            grid.orient(voxels(scan)), mask, grid.scan_spacing, _may_be_mr(scan)
-        )
+        mask = to_scan_axes(_above(logits, cut))
+        chances = to_scan_axes(logits.float().sigmoid().cpu().numpy()) if probabilities else None
+        axes, values = RasAxes(scan.shape, affine_mm(scan)), voxels(scan)
+        doubts = warnings_for(axes.orient(values), axes.orient(mask), axes.spacing, _may_be_mr(scan))
         return Segmentation(
-            on_grid_of(scan, grid.restore(mask.view(np.uint8))),
+            on_grid_of(scan, mask),
             None if chances is None else on_grid_of(scan, chances),
-            notes,
+            not_finite_notes(values) + doubts,
+            scan.extra["notes"],
         )
 
 
@@ -108,12 +107,15 @@ def segment(
     Raises:
         InputError: If the scan or the model cannot be used.
     """
-    segmenter, scan = Segmenter(model, device=device), as_scan(scan)
-    result = segmenter(scan)
-    result.mask.extra["warnings"] = [*scan.extra["notes"], *result.warnings]
+    result = Segmenter(model, device=device)(scan)
+    result.mask.extra["warnings"] = [*result.notes, *result.warnings]
     for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return result.mask
+
+
+def _above(logits: Tensor, cut: float) -> np.ndarray:
+    return logits.numpy() > cut if logits.is_cpu else (logits > cut).cpu().numpy()
 
 
 def _may_be_mr(scan: Nifti1Image) -> bool:

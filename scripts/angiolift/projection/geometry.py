@@ -5,6 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from angiolift.errors import InputError
+
+
+def even_angles(views: int) -> tuple[float, ...]:
+    """Degrees, spread evenly over a half turn: the other half shows the same MIPs, mirrored."""
+    if not isinstance(views, int) or not 1 <= views <= 180:
+        raise InputError(f"views must be a whole number from 1 to 180, not {views}")
+    return tuple(180 * view / views for view in range(views))
+
 
 @dataclass(frozen=True)
 class Geometry:
@@ -21,7 +30,7 @@ class Geometry:
 
     shape: tuple[int, ...]
     spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
-    angles: tuple[float, ...] = (0.0, 30.0, 60.0, 90.0, 120.0, 150.0)
+    angles: tuple[float, ...] = even_angles(6)
 
     def __post_init__(self) -> None:
         for name, kind in (("shape", int), ("spacing", float), ("angles", float)):

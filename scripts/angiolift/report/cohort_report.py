@@ -7,8 +7,9 @@ from typing import Any
 from nibabel import Nifti1Image
 
 from angiolift import ranks
-from angiolift.cohort import Cohort, Job, Outcome, find_cohort, report_outcomes, write_table
+from angiolift.cohort import Cohort, Job, Outcome, find_cohort, report_outcomes
 from angiolift.errors import InputError
+from angiolift.files import write_table
 from angiolift.io import load_mask, load_scan, save_mask
 from angiolift.measure.export import save_measures
 from angiolift.report.given_masks import GivenMasks

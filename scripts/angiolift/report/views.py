@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from angiolift.io import VIEW_AXES, upright
 from angiolift.projection.geometry import Geometry
 from angiolift.projection.projector import Projector
 from angiolift.report.volume import Volume
 
 HALF_TURN_FRAMES = 24
 
-# The axis looked along, and the marks at the left, right, top and bottom.
-_STILLS = {"Axial": (2, "RLAP"), "Coronal": (1, "RLSI"), "Sagittal": (0, "APSI")}
+_MARKS = {"axial": "RLAP", "coronal": "RLSI", "sagittal": "APSI"}  # Left, right, top and bottom.
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,12 @@ def stills(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
     """The axial, coronal and sagittal views."""
     located = volume.locate(positions_ras_mm)
     views = []
-    for name, (axis, marks) in _STILLS.items():
+    for name, axis in VIEW_AXES.items():
         grey = volume.grey(volume.values.max(axis=axis))
         width, height = np.delete(volume.size_mm, axis)
         spots = 1 - np.delete(located, axis, axis=1)
-        views.append(
-            View(name, _upright(grey), _upright(volume.mask.max(axis=axis)), (width, height), marks, spots)
-        )
+        mask = upright(volume.mask.max(axis=axis))
+        views.append(View(name.title(), upright(grey), mask, (width, height), _MARKS[name], spots))
     return views
 
 
@@ -69,7 +68,7 @@ def half_turn(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
         leftward = np.array([np.cos(angle), np.sin(angle)])
         spots = np.column_stack([0.5 - offsets @ leftward / size[0], 1 - located[:, 2]])
         marks = (_direction(leftward), _direction(-leftward), "S", "I")
-        views.append(View(f"{np.degrees(angle):g}°", _upright(grey), _upright(mask), size, marks, spots))
+        views.append(View(f"{np.degrees(angle):g}°", upright(grey), upright(mask), size, marks, spots))
     return views
 
 
@@ -77,8 +76,3 @@ def _direction(towards: np.ndarray) -> str:
     """The letters for a direction in the axial plane, the nearer first, as in DICOM: R, RA, AR, A."""
     letters = ["LR"[int(towards[0] > 0)], "PA"[int(towards[1] > 0)]]
     return "".join(letters[axis] for axis in np.argsort(-abs(towards)) if abs(towards[axis]) > 0.3)
-
-
-def _upright(image: np.ndarray) -> np.ndarray:
-    """From axes that grow to the left and the top, to rows and columns."""
-    return image[::-1, ::-1].T

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from nibabel import Nifti1Image, orientations
+from nibabel import Nifti1Image
 from nibabel.affines import apply_affine, from_matvec, voxel_sizes
 
-from angiolift.io import affine_mm, align_to, vessel_voxels, voxels
+from angiolift.io import RasAxes, affine_mm, align_to, finite, vessel_voxels, voxels
 
 _PLANES = ((1, 2), (0, 2), (0, 1))
 
@@ -22,17 +22,9 @@ class Volume:
 
     @classmethod
     def of(cls, scan: Nifti1Image, mask: Nifti1Image) -> "Volume":
-        affine, values = affine_mm(scan), voxels(scan)
-        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-            values = np.where(finite, values, values.min(where=finite, initial=np.inf))
-        order = orientations.io_orientation(affine)
-        upright = orientations.apply_orientation(values, order)
-        return cls(
-            upright,
-            orientations.apply_orientation(vessel_voxels(align_to(mask, scan)), order),
-            affine @ orientations.inv_ornt_aff(order, values.shape),
-            _window(upright.max(axis=2).astype(float)),
-        )
+        axes = RasAxes(scan.shape, affine_mm(scan))
+        values, marked = axes.orient(finite(voxels(scan))), axes.orient(vessel_voxels(align_to(mask, scan)))
+        return cls(values, marked, axes.affine, _window(values.max(axis=2).astype(float)))
 
     @property
     def spacing(self) -> np.ndarray:

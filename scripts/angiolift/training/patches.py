@@ -73,13 +73,9 @@ def _crop(example: Example, patch_size: Sequence[int], rng: np.random.Generator)
     # Short of the whole scan by a little, so that vessels fall anywhere on the network's coarser grids.
     size = np.minimum(patch_size, shape - rng.integers(shape // 16 + 1))
     centre = rng.integers(shape)
-    if rng.random() < _ON_VESSEL and (vessel := _random_vessel_voxel(example.label, rng)) is not None:
+    if rng.random() < _ON_VESSEL and example.vessel_positions.size:
+        vessel = np.array(np.unravel_index(rng.choice(example.vessel_positions), example.label.shape))
         centre = vessel + rng.integers(-size // 4, size // 4 + 1)
     start = np.clip(centre - size // 2, 0, shape - size)
     box = tuple(slice(first, first + length) for first, length in zip(start, size, strict=True))
     return Example(example.image[box], example.label[box])
-
-
-def _random_vessel_voxel(label: Tensor, rng: np.random.Generator) -> np.ndarray | None:
-    positions = np.flatnonzero(label.numpy())
-    return np.array(np.unravel_index(rng.choice(positions), label.shape)) if positions.size else None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from angiolift.errors import InputError, unknown
-from angiolift.files import BUNDLE_ROOT, atomic_path
+from angiolift.files import BUNDLE_ROOT, refuse_used_folder, write_json
 from angiolift.networks import complete_settings
 from angiolift.pipeline.model import FORMAT, SHIPPED, load_model
 
@@ -57,11 +57,9 @@ class Plan:
     def claim_folder(self) -> None:
         """Create the run's folder, and record the settings in it."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        record = json.dumps({"format": FORMAT, **asdict(self.settings)}, indent=2) + "\n"
         if not self.resume:
             (self.folder / PLAN).touch(exist_ok=False)  # Of two runs given one folder, one stops here.
-        with atomic_path(self.folder / PLAN) as path:
-            path.write_text(record, encoding="utf-8")
+        write_json(self.folder / PLAN, {"format": FORMAT, **asdict(self.settings)})
 
 
 def make_plan(
@@ -130,10 +128,7 @@ def _resumed(folder: Path, given: dict[str, Any]) -> Settings:
 def _unused(folder: Path) -> Path:
     if folder.resolve().is_relative_to(SHIPPED) or folder.resolve() == BUNDLE_ROOT:
         raise InputError(f"{folder}: belongs to the bundle; give another folder for the run")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder}: exists already; give a new folder, or continue its run with --resume true"
-        )
+    refuse_used_folder(folder, ", or continue its run with --resume true")
     return folder
 
 
@@ -152,7 +147,7 @@ def _checked(name: str, value: Any) -> Any:
         elif name == "label_values":
             return [float(item) for item in (value if isinstance(value, list | tuple) else [value])]
         elif name == "patch_size":
-            if len(value) == 3 and min(value) >= 16:
+            if len(value) == 3 and min(value) >= 1:
                 return [int(size) for size in value]
         elif name == "network_settings":
             return json.loads(json.dumps(dict(value)))
@@ -167,7 +162,7 @@ def _checked(name: str, value: Any) -> Any:
     )
     wanted |= {
         "label_values": "numbers",
-        "patch_size": "three sizes of 16 or more",
+        "patch_size": "three positive sizes",
         "network_settings": "a mapping",
     }
     raise InputError(f"--{name} must be {wanted.get(name, 'a path')}, not {value}")

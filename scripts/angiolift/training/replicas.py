@@ -25,7 +25,7 @@ def new_network(plan: Plan) -> nn.Module:
             network = build_network(settings.architecture, settings.network_settings)
             if settings.init_from is not None and not plan.has_checkpoint:
                 network.load_state_dict(load_model(settings.init_from).network.state_dict())
-        except (RuntimeError, TypeError, IndexError) as error:
+        except (RuntimeError, TypeError, IndexError, ValueError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(
                 f"--network_settings do not fit the architecture or --init_from: {cause}"

@@ -1,6 +1,5 @@
 """Everything that a run keeps in its folder, and reading it back to resume."""
 
-import csv
 import pickle
 
 import torch
@@ -8,14 +7,12 @@ from ignite.engine import Events
 
 from angiolift.datasets import SPLIT
 from angiolift.errors import InputError
-from angiolift.files import atomic_path
 from angiolift.pipeline.model import FORMAT, ModelInfo, save_model, save_tensors
 from angiolift.ranks import rank
+from angiolift.training.history import write_history
 from angiolift.training.plan import CHECKPOINT
 from angiolift.training.sources import Source
 from angiolift.training.trainer import Progress, Trainer
-
-HISTORY = "history.csv"
 
 
 class Resume:
@@ -62,12 +59,7 @@ class Checkpoints:
             settings.architecture, settings.network_settings, self.source.spacing_mm, on_phantoms
         )
         save_model(folder, progress.best_weights, info)
-        with atomic_path(folder / HISTORY) as path, path.open("w", newline="", encoding="utf-8") as table:
-            writer = csv.DictWriter(table, list(progress.history[-1]))
-            writer.writeheader()
-            writer.writerows(
-                {name: round(value, 5) for name, value in row.items()} for row in progress.history
-            )
+        write_history(folder, progress.history)
         # Last, so that a run killed before it repeats this epoch and writes the others again.
         state = {"network": trainer.bare_network.state_dict(), "optimizer": trainer.optimizer.state_dict()}
         save_tensors(folder / CHECKPOINT, {"format": FORMAT, "progress": vars(progress), **state})

@@ -2,13 +2,14 @@
 
 import shlex
 
-import torch
 from ignite.engine import Events
 from monai.engines import Evaluator
-from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from angiolift.evaluation.picture import error_picture
+from angiolift.io import VIEW_AXES
+from angiolift.networks import segments_projections
 from angiolift.ranks import rank
 from angiolift.training.trainer import Trainer
 
@@ -49,7 +50,10 @@ class ProgressBar:
         else:
             print("Nothing was validated: all scans were trained on. These are the last epoch's weights.")
         run = shlex.quote(str(trainer.plan.folder))
-        print(f"To use the model: angiolift segment SCAN --output MASK --model {run}")
+        if segments_projections(trainer.bare_network):
+            print(f"This model segments MIPs. To score it, run configs/evaluate.yaml with --model {run}")
+        else:
+            print(f"To use the model: angiolift segment SCAN --output MASK --model {run}")
 
 
 class Curves:
@@ -72,17 +76,14 @@ class Curves:
                 self._writer.add_scalar(name, row[name], step)
         self._writer.add_scalar("learning_rate", trainer.optimizer.param_groups[0]["lr"], step)
         if output := self.evaluator.state.output:
-            volumes = [output[key][0, 0] for key in ("image", "label", "pred")]
-            for axis, view in enumerate(("sagittal", "coronal", "axial")):
-                self._writer.add_image(view, _picture(*(volume.amax(axis) for volume in volumes)), step)
+            image, label, logits = (output[key][0, 0].cpu().numpy() for key in ("image", "label", "pred"))
+            views = VIEW_AXES
+            if segments_projections(trainer.bare_network):  # The first of its stack.
+                image, label, logits, views = image[..., :1], label[..., :1], logits[..., :1], {"coronal": 2}
+            for view, axis in views.items():
+                picture = error_picture(image, label > 0, logits > 0, axis)
+                self._writer.add_image(view, picture, step, dataformats="HWC")
         self._writer.flush()
 
 
 _CURVES = ("train_loss", "val_loss", "val_dice")
-
-
-def _picture(image: Tensor, label: Tensor, logits: Tensor) -> Tensor:
-    grey = (image - image.min()) / (image.max() - image.min() + 1e-6)
-    truth, found = label > 0, logits > 0
-    colours = torch.stack([found & ~truth, found & truth, truth & ~found])
-    return torch.where(truth | found, 0.4 * grey + 0.6 * colours, grey).rot90(1, (1, 2)).cpu()

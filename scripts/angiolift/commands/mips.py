@@ -1,0 +1,33 @@
+"""Write each scan's three MIPs as pictures. Painted, they can be trained on in place of a 3D label."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from angiolift.errors import InputError, refuse
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("scans", type=Path, metavar="SCAN|FOLDER", help="a scan, or a set's images/")
+    parser.add_argument(
+        "--output", "-o", type=Path, required=True, metavar="FOLDER", help="pictures that exist are kept"
+    )
+
+
+def run(options: Namespace) -> None:
+    from tqdm import tqdm
+
+    from angiolift.cohort.jobs import find_cohort, name_jobs
+    from angiolift.io import load_scan
+    from angiolift.painting.pictures import picture_paths, save_mips
+
+    written, faults = 0, []
+    for job in tqdm(name_jobs(find_cohort(options.scans), options.scans), unit="scan", disable=None):
+        paths = picture_paths(options.output, job.name)
+        if missing := {view: path for view, path in paths.items() if not path.exists()}:
+            try:
+                save_mips(load_scan(job.source), missing)
+                written += len(missing)
+            except InputError as error:
+                faults.append(str(error))
+    print(f"Wrote {written} pictures to {options.output}. Paint the vessels in a colour, in all three views.")
+    refuse(faults)

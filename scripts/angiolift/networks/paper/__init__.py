@@ -1,0 +1,1 @@
+"""The networks of Angermann and Haltmeier's paper: one U-Net, on MIPs, on slices or on the volume."""
