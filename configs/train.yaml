@@ -153,6 +153,7 @@ train:
     source: "@source"
     settings: "@settings"
     transform: "@train#preprocessing"
+    device: "@own_device"
     data: null
   dataloader:
     _target_: torch.utils.data.DataLoader

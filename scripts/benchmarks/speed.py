@@ -1,4 +1,4 @@
-"""Time and memory of `angiolift.segment`, beside two 3D U-Nets, in one run. Needs Linux.
+"""Time and memory of `angiolift.segment`, beside two 3D U-Nets, in one run.
 
 python -m scripts.benchmarks.speed SCAN [--model RUN]
 
@@ -7,12 +7,8 @@ The 3D networks have random weights, which do not change their speed. GPU rows a
 
 import argparse
 import math
-import re
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +17,7 @@ from monai.networks.nets import DynUNet
 from nibabel import Nifti1Image
 
 from angiolift import load_scan, segment
+from angiolift.comparison.costs import in_new_process, peak_bytes
 from angiolift.io import voxels
 from angiolift.networks import build_network
 from angiolift.pipeline.segmenter import Segmenter
@@ -56,21 +53,6 @@ def nnunet_seconds(shape: tuple[int, ...]) -> tuple[float, int]:
         return tiles * min(seconds(lambda: network(tile), 1) for _ in range(2)), tiles
 
 
-def peak_bytes(work: Callable[[], object]) -> int:
-    """Peak resident memory above the imports, in a new process."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_peak_bytes, work).result()
-
-
-def _peak_bytes(work: Callable[[], object]) -> int:
-    def status(name: str) -> int:
-        return 1024 * int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-    before = status("VmRSS")
-    work()
-    return status("VmHWM") - before
-
-
 def _load_and_segment(path: Path, affine: np.ndarray, model: str | None) -> None:
     segment(Nifti1Image(np.load(path), affine), model=model, device="cpu")
 
@@ -84,7 +66,7 @@ def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
     """Includes the scan itself."""
     with tempfile.TemporaryDirectory() as folder:
         np.save(path := Path(folder) / "scan.npy", voxels(scan))
-        return peak_bytes(partial(_load_and_segment, path, scan.affine, model))
+        return in_new_process(peak_bytes, partial(_load_and_segment, path, scan.affine, model))
 
 
 def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
@@ -99,7 +81,7 @@ def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
 
     part = tuple(max(8, min(side, 256) // 8 * 8) for side in scan.shape)
     used = segment_bytes(scan, model)
-    whole = peak_bytes(partial(_dynunet_at_once, part)) * size / math.prod(part)
+    whole = in_new_process(peak_bytes, partial(_dynunet_at_once, part)) * size / math.prod(part)
     print(f"memory: {used / 1e6:.0f} MB; dynunet, scaled from {part}: {whole / 1e6:.0f} MB", end="")
     print(f", {whole / used:.1f} times as much")
 

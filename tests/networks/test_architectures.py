@@ -6,7 +6,7 @@ from angiolift import InputError
 from angiolift.networks import ARCHITECTURES, build_network
 from angiolift.networks.lift.loss import LiftLoss
 
-SMALL = {"paper": {"features": [2, 2, 4, 4, 8]}, "dynunet": {"features": [2, 4, 8]}}
+SMALL = {name: {"features": [2, 4, 8]} for name in ARCHITECTURES if name != "lift"}
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
@@ -35,7 +35,7 @@ def test_half_precision_trains_and_changes_little(name):
     assert (half.sigmoid() - network(volume).sigmoid()).abs().mean() < 0.01
 
 
-@pytest.mark.parametrize("name", ["lift", "paper"])
+@pytest.mark.parametrize("name", ["lift", "paper", "random", "mip2d", "slices"])
 def test_projection_networks_have_no_3d_convolution(name):
     kinds = {type(module) for module in build_network(name, SMALL.get(name, {})).modules()}
     assert nn.Conv2d in kinds
@@ -50,6 +50,38 @@ def test_the_papers_network_has_its_widths_and_trains_end_to_end():
     network(torch.randn(1, 1, 12, 10, 8)).sigmoid().mean().backward()
     for parameter in (network.backshift, network.shift, network.log_scale, next(network.unet.parameters())):
         assert parameter.grad.abs().sum() > 0
+
+
+def test_the_3d_unet_has_the_papers_widths_and_dropout():
+    layers = list(build_network("unet3d", {}).modules())
+    assert {m.out_channels for m in layers if isinstance(m, nn.Conv3d)} == {1, 4, 8, 16}
+    assert max(m.p for m in layers if isinstance(m, nn.Dropout)) == 0.5
+
+
+def test_a_slice_is_segmented_without_its_neighbours():
+    torch.manual_seed(0)
+    network, volume = build_network("slices", SMALL["slices"]).eval(), torch.randn(1, 1, 12, 10, 40)
+    with torch.no_grad():
+        assert torch.allclose(network(volume)[..., 35:36], network(volume[..., 35:36]), atol=1e-5)
+
+
+def test_random_angles_change_in_training_alone_and_the_filter_learns():
+    torch.manual_seed(0)
+    network = build_network("random", SMALL["random"] | {"views": 4})
+    drawn = torch.tensor([network.next_angles() for _ in range(200)])
+    assert (drawn.amax(0) - drawn.amin(0)).min() > 40
+    network(torch.randn(1, 1, 12, 10, 8)).sigmoid().mean().backward()
+    assert network.filter.weight.grad.abs().min() > 0
+    assert network.eval().next_angles() == (0, 45, 90, 135)
+
+
+def test_mip2d_projects_a_scan_and_its_label_alike():
+    label = torch.rand(12, 10, 8, generator=torch.Generator().manual_seed(0)) > 0.97
+    network = build_network("mip2d", SMALL["mip2d"])
+    stack = network.project(label)
+    assert stack.shape == (16, 8, 10)
+    assert torch.equal(stack[2:14, :, 0], label.any(1))
+    assert torch.equal(network.project(label - 0.5) > 0, stack)
 
 
 def test_misspelt_names_get_the_nearest_one():

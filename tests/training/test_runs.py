@@ -40,12 +40,10 @@ def test_the_documented_command_trains_on_phantoms_into_a_new_folder(tmp_path):
     assert load_model(run).info.mra_only
 
 
-@pytest.mark.parametrize(
-    ("architecture", "features"), [("lift", [4, 8]), ("paper", [2, 2, 4, 4, 8]), ("dynunet", [2, 4, 8])]
-)
-def test_a_run_is_all_that_segmenting_needs(dataset, tmp_path, architecture, features):
+@pytest.mark.parametrize("architecture", ["lift", "paper", "random", "slices", "unet3d", "dynunet"])
+def test_a_run_is_all_that_segmenting_needs(dataset, tmp_path, architecture):
     run = tmp_path / "$a#b @c"
-    train(dataset, run, "--architecture", architecture, "--network_settings", {"features": features})
+    train(dataset, run, "--architecture", architecture, "--network_settings", {"features": [2, 4, 8]})
     segmenter = Segmenter(run)
     assert segmenter.model.info.spacing_mm == [[0.8] * 3] * 2
     assert segmenter(phantom().scan()).mask.shape == phantom().label.shape
@@ -140,8 +138,9 @@ def test_no_run_is_overwritten_or_resumed_as_another(dataset, tmp_path):
     [
         (["--architecture", "lfit"], "did you mean lift"),
         (["--max_minutes", 0], "must be a positive number"),
-        (["--patch_size", 4, 4, 4], "16 or more"),
+        (["--patch_size", 4, 0, 4], "three positive sizes"),
         (["--network_settings", "{features: 3}"], "do not fit"),
+        (["--architecture", "paper", "--network_settings", "{views: 0}"], "views must"),
         (["--init_from", "shipped", "--architecture", "paper"], "is a lift model"),
         (["--resume"], "holds no run"),
         (["--label_values", 7], "label"),

@@ -1,7 +1,6 @@
 """The loop over a cohort: threads read ahead and write behind, while the caller's thread computes."""
 
 import glob
-import os
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,11 +17,9 @@ from angiolift import ranks
 from angiolift.cohort.jobs import Job, find_cohort, name_jobs
 from angiolift.cohort.records import Record, fingerprint, load_record, record_path
 from angiolift.errors import InputError
+from angiolift.threads import THREADS, map_ahead
 
 Row = dict[str, Any]  # what is kept of a scan, as JSON; "warnings" and "notes" are lists of strings
-
-# Also the number of scans that wait in memory on each side of the computation.
-THREADS = max(1, min(4, (os.cpu_count() or 1) // 2))
 
 
 @dataclass(frozen=True)
@@ -86,14 +82,8 @@ class Cohort:
         """This rank's unfinished jobs that could be read, each with its data."""
         share = ranks.own_share(self.jobs)
         hidden = True if ranks.rank() else None  # None: shown on a terminal only
-        with ThreadPoolExecutor(THREADS) as readers:
-            submitted = (readers.submit(self._read, job, read) for job in share)
-            reading = deque(islice(submitted, THREADS))
-            for _ in tqdm(share, unit="scan", disable=hidden):
-                loaded = reading.popleft().result()
-                reading.extend(islice(submitted, 1))
-                if loaded is not None:
-                    yield loaded
+        loaded = map_ahead(partial(self._read, read=read), share, threads=THREADS, ahead=THREADS)
+        return filter(None, tqdm(loaded, total=len(share), unit="scan", disable=hidden))
 
     @contextmanager
     def surviving(self, job: Job) -> Iterator[None]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from angiolift.cohort.jobs import PROBABILITIES
-from angiolift.cohort.runner import THREADS
 from angiolift.datasets import Case, pair_masks
 from angiolift.datasets.pairing import pair_by_name
 from angiolift.errors import InputError
@@ -15,6 +14,7 @@ from angiolift.evaluation.metrics import FIGURES, score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
 from angiolift.files import refuse_existing, write_table
 from angiolift.io import affine_mm, align_to, find_masks, load_mask, scan_name, vessel_voxels, voxels
+from angiolift.threads import THREADS
 
 
 def evaluate_masks(

@@ -1,6 +1,5 @@
 """NIfTI-1 and NIfTI-2, as one file or a .hdr/.img pair, and the older Analyze pair."""
 
-import gzip
 import io
 import logging
 import math
@@ -9,6 +8,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
+from isal import igzip  # Several times faster than gzip.
 from nibabel.nifti1 import Nifti1Image
 
 from angiolift.errors import InputError
@@ -49,7 +49,7 @@ def write_nifti(image: Nifti1Image, path: Path) -> None:
             image.to_stream(file)
             return
         # With no name or time in it, one mask always gives the same bytes.
-        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
+        with igzip.IGzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as zipped:
             image.to_stream(zipped)
 
 
@@ -57,7 +57,7 @@ def _open(path: Path) -> io.BufferedIOBase:
     """By content, as browsers and archives unpack a file without renaming it."""
     with path.open("rb") as file:
         zipped = file.read(3) == b"\x1f\x8b\x08"
-    return gzip.open(path) if zipped else path.open("rb")
+    return igzip.open(path) if zipped else path.open("rb")
 
 
 def _pair_member(path: Path, suffix: str) -> Path:
@@ -83,7 +83,7 @@ def _read_bytes(path: Path, start: int, size: int) -> bytearray:
     """Memory grows only with what the file really holds."""
     stored = bytearray()
     with _open(path) as file:
-        if not isinstance(file, gzip.GzipFile):
+        if not isinstance(file, igzip.IGzipFile):
             checks.check_complete(path.stat().st_size - start, size, path)
         file.seek(start)
         while chunk := file.read(min(_CHUNK, size - len(stored))):

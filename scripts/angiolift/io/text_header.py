@@ -1,9 +1,10 @@
 """What ITK leaves unchecked in a NRRD or MetaImage header: its unit, and whether all its data is there."""
 
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
+
+from isal import isal_zlib
 
 from angiolift.errors import InputError
 from angiolift.io import checks
@@ -89,7 +90,7 @@ def _fields(header: bytes, separator: str) -> dict[str, str]:
 
 def _inflated_size(path: Path, start: int) -> int:
     """Also compares the stream's checksum."""
-    size, inflater = 0, zlib.decompressobj(zlib.MAX_WBITS + 32)  # With a gzip or a zlib header.
+    size, inflater = 0, isal_zlib.decompressobj(isal_zlib.MAX_WBITS + 32)  # With a gzip or a zlib header.
     with path.open("rb") as file:
         file.seek(start)
         while not inflater.eof and (chunk := file.read(_CHUNK)):

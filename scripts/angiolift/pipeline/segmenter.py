@@ -115,7 +115,11 @@ def segment(
 
 
 def _above(logits: Tensor, cut: float) -> np.ndarray:
-    return logits.numpy() > cut if logits.is_cpu else (logits > cut).cpu().numpy()
+    if logits.is_cpu:
+        return logits.numpy() > cut
+    mask = np.zeros(logits.shape, bool)  # Fetching the few vessel voxels beats fetching them all.
+    mask.put((logits > cut).flatten().nonzero().cpu().numpy(), True)
+    return mask
 
 
 def _may_be_mr(scan: Nifti1Image) -> bool:

@@ -1,9 +1,12 @@
 """The data sets that the engines iterate over."""
 
+import itertools
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from monai.transforms import Compose
 from torch import Tensor
 from torch.nn import functional
@@ -11,10 +14,12 @@ from torch.utils.data import Dataset, IterableDataset
 
 from angiolift.pipeline.intensity import AIR
 from angiolift.ranks import own_share, rank
+from angiolift.threads import THREADS, map_ahead
 from angiolift.training.plan import Settings
 from angiolift.training.sources import Example, Source
 
 _ON_VESSEL = 2 / 3
+_PHANTOMS_AHEAD = 64  # Sixteen slow ones in a row draw the next scenes.
 
 
 class Patches(IterableDataset):
@@ -23,14 +28,21 @@ class Patches(IterableDataset):
     `data` is where MONAI Label puts its list of scans; the config hands it on to `source`.
     """
 
-    def __init__(self, source: Source, settings: Settings, transform: Compose, data: Any = None) -> None:
+    def __init__(
+        self, source: Source, settings: Settings, transform: Compose, device: torch.device, data: Any = None
+    ) -> None:
         self.source, self.settings, self.transform = source, settings, transform
-        self.next_index = 0
+        self.first_index = 0
+        # On a CPU a thread takes its time from the network, which pays only if it has phantoms to draw.
+        self.threads = int(source.is_drawn) if device.type == "cpu" else THREADS
+        self._transforming = threading.Lock()
 
     def __iter__(self) -> Iterator[dict[str, Tensor]]:
-        while True:
-            self.next_index += 1
-            yield self[self.next_index - 1]
+        indices = itertools.count(self.first_index)
+        if not self.threads:
+            return map(self.__getitem__, indices)
+        ahead = _PHANTOMS_AHEAD if self.source.is_drawn else 2 * self.settings.batch_size
+        return map_ahead(self.__getitem__, indices, threads=self.threads, ahead=ahead)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
         rng = np.random.default_rng([self.settings.seed, rank(), index])
@@ -43,8 +55,9 @@ class Patches(IterableDataset):
             short = np.subtract(size, item["image"].shape[1:])
             margins = [int(side) for missing in short[::-1] for side in (0, missing)]
             item = {key: functional.pad(item[key], margins, value=fill) for key, fill in _PADDING.items()}
-        self.transform.set_random_state(int(rng.integers(2**31)))
-        item = self.transform(item)
+        with self._transforming:  # It has one random state.
+            self.transform.set_random_state(int(rng.integers(2**31)))
+            item = self.transform(item)
         return {key: item[key].as_subclass(Tensor) for key in _PADDING}
 
 

@@ -48,6 +48,7 @@ class Source(Protocol):
     validation: list[Example]
     spacing_mm: list[list[float]]
     two_sided: bool
+    is_drawn: bool  # Each example is made when it is asked for.
     split: Split | None
 
     def draw(self, index: int, rng: np.random.Generator) -> Example: ...
@@ -55,6 +56,8 @@ class Source(Protocol):
 
 class Scans:
     """A training set, read and checked once, and held in memory at three bytes a voxel."""
+
+    is_drawn = False
 
     def __init__(self, split: Split, label_values: list[float] | None, view: View) -> None:
         self.split: Split | None = split
@@ -82,6 +85,7 @@ class Phantoms:
     """Phantoms that are made as training asks for them."""
 
     spacing_mm = _PHANTOM_SPACING_MM
+    is_drawn = True
     two_sided = False  # The stream mirrors them already.
     split: Split | None = None
 

@@ -56,14 +56,13 @@ class Trainer(SupervisedTrainer):
         return getattr(self.network, "module", self.network)
 
     def run(self) -> None:  # type: ignore[override]
-        with _denormals_flushed():
+        patches = self.data_loader.dataset  # type: ignore[union-attr]
+        patches.first_index = self.state.iteration * self.plan.settings.batch_size
+        with _cpu_set_up(leaving=patches.threads):
             super().run()
 
     def _begin_epoch(self) -> None:
-        settings, epoch = self.plan.settings, self.state.epoch
-        torch.manual_seed(hash((settings.seed, rank(), epoch)))
-        patches = self.state.dataloader.dataset
-        patches.next_index = (epoch - 1) * settings.steps_per_epoch * settings.batch_size
+        torch.manual_seed(hash((self.plan.settings.seed, rank(), self.state.epoch)))
 
     def _clip_gradients(self) -> None:
         if self.scaler is not None:
@@ -72,10 +71,13 @@ class Trainer(SupervisedTrainer):
 
 
 @contextmanager
-def _denormals_flushed() -> Iterator[None]:
-    """The gradients of sure voxels are so small that a CPU would slow down on them."""
-    torch.set_flush_denormal(True)
+def _cpu_set_up(leaving: int) -> Iterator[None]:
+    """Torch's threads wait for one another, so none should share a core with a loader's thread."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - leaving))
+    torch.set_flush_denormal(True)  # The gradients of sure voxels are so small that a CPU slows down on them.
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)

@@ -54,9 +54,8 @@ class Checkpoints:
 
     def _save(self, trainer: Trainer) -> None:
         folder, settings, progress = trainer.plan.folder, trainer.plan.settings, trainer.progress
-        on_phantoms = self.source.split is None
         info = ModelInfo(
-            settings.architecture, settings.network_settings, self.source.spacing_mm, on_phantoms
+            settings.architecture, settings.network_settings, self.source.spacing_mm, self.source.is_drawn
         )
         save_model(folder, progress.best_weights, info)
         write_history(folder, progress.history)
