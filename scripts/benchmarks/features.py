@@ -34,8 +34,7 @@ FORMATS = (".nii", ".nii.gz", ".nrrd", ".mha")
 
 def file_works(scan: Nifti1Image, mask: Nifti1Image, work: Path) -> Works:
     works: Works = {}
-    save_mask(mask, work / "mask.nii", scan=scan)
-    theirs = sitk.ReadImage(work / "mask.nii")
+    theirs = sitk.GetImageFromArray(voxels(mask).T)
     for suffix in FORMATS:
         save_mask(scan, path := work / f"scan{suffix}", scan=scan)
         works[f"Read {suffix}"] = [partial(load_scan, path), partial(sitk.ReadImage, path)]

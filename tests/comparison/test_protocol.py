@@ -18,7 +18,7 @@ METHODS = ("--architectures", "mip2d", "paper", "--views", 2)
 
 @pytest.fixture(scope="module")
 def dataset(tmp_path_factory):
-    return write_set(tmp_path_factory.mktemp("set"), 7)
+    return write_set(tmp_path_factory.mktemp("set"), 6)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -41,7 +41,7 @@ def test_methods_share_each_split_and_splits_differ(finished):
     assert all(first == second for first, second in splits)
     assert splits[0][0] != splits[1][0]
     first = splits[0][0]
-    assert [len(part) for part in (first.train, first.val, first.test)] == [5, 1, 1]
+    assert [len(part) for part in (first.train, first.val, first.test)] == [4, 1, 1]
     assert [row["name"] for row in read_table(finished / "split-0/mip2d/test.csv")] == [first.test[0].name]
 
 

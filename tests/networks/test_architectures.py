@@ -81,7 +81,7 @@ def test_mip2d_projects_a_scan_and_its_label_alike():
     stack = network.project(label)
     assert stack.shape == (16, 8, 10)
     assert torch.equal(stack[2:14, :, 0], label.any(1))
-    assert torch.equal(network.project(label - 0.5) > 0, stack)
+    assert torch.equal(network.project(label.float() - 0.5) > 0, stack)
 
 
 def test_misspelt_names_get_the_nearest_one():

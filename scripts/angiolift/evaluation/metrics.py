@@ -1,11 +1,12 @@
 """The figures for one scan. Past a first pass over the volume, all work is on the vessels' voxels alone."""
 
 import math
-from typing import Literal
 
 import numpy as np
 from scipy.spatial import KDTree
 from skimage.morphology import skeletonize
+
+from angiolift.io import places_of
 
 FIGURES = ("loss", "mean_accuracy", "mean_iu", "dice", "centreline_dice", "hd95_mm")
 
@@ -42,18 +43,18 @@ def score(
 class _Voxels:
     def __init__(self, volume: np.ndarray) -> None:
         self.volume = volume
-        # Along memory: NIfTI volumes are column-major.
-        order: Literal["C", "F"] = "F" if volume.flags.f_contiguous else "C"
-        self.index = np.unravel_index(np.flatnonzero(volume.ravel(order)), volume.shape, order)
+        self.index = places_of(volume)
         self.count = len(self.index[0])
 
     def centreline_share_in(self, other: np.ndarray) -> float:
         if not self.count:
             return 0.0
-        box = tuple(slice(axis.min(), axis.max() + 1) for axis in self.index)
-        centreline = skeletonize(self.volume[box])
+        within = tuple(axis - axis.min() for axis in self.index)
+        box = np.zeros([axis.max() + 1 for axis in within], bool)  # Faster than a transposed copy.
+        box[within] = True
+        on_centreline = skeletonize(box)[within]
         # Thinning can erase a small, symmetric shape altogether.
-        return float(other[box][centreline if centreline.any() else self.volume[box]].mean())
+        return float(other[self.index].mean(where=on_centreline if on_centreline.any() else True))
 
     def surface_mm(self, affine: np.ndarray) -> np.ndarray:
         """The voxels that have a face on the background or on the volume's edge."""

@@ -3,7 +3,15 @@
 from angiolift.io.align import align_to
 from angiolift.io.axes import VIEW_AXES, RasAxes, upright
 from angiolift.io.find import find_masks, find_scans
-from angiolift.io.image import affine_mm, finite, not_finite_notes, on_grid_of, vessel_voxels, voxels
+from angiolift.io.image import (
+    affine_mm,
+    finite,
+    not_finite_notes,
+    on_grid_of,
+    places_of,
+    vessel_voxels,
+    voxels,
+)
 from angiolift.io.load import as_scan, load_mask, load_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
@@ -24,6 +32,7 @@ __all__ = [
     "load_scan",
     "not_finite_notes",
     "on_grid_of",
+    "places_of",
     "save_mask",
     "scan_name",
     "upright",

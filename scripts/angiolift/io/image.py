@@ -58,6 +58,14 @@ def vessel_voxels(label: np.ndarray, values: Collection[float] | None = None) ->
     return label != 0 if exact else np.abs(label) > _SCALING_ERROR
 
 
+def places_of(marked: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`np.nonzero` of a boolean volume, many times faster, in the order of its memory."""
+    order = np.argsort(np.abs(marked.strides))[::-1]
+    along_memory = marked.transpose(order)
+    places = np.unravel_index(np.flatnonzero(along_memory), along_memory.shape)
+    return tuple(places[axis] for axis in np.argsort(order))
+
+
 def on_grid_of(scan: Nifti1Image, array: np.ndarray) -> Nifti1Image:
     """`array`, uncopied, with the scan's qform, sform and unit, and nothing else of its header."""
     if array.shape != scan.shape[:3]:

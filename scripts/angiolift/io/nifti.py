@@ -17,6 +17,7 @@ from angiolift.io.image import UNKNOWN_ORIENTATION, from_affine, with_geometry
 from angiolift.io.names import image_suffix, scan_name
 
 _CHUNK = 1 << 20
+_MOST_COMPRESSION = 1032  # That deflate can reach.
 _HEADER_TYPES = (nibabel.Nifti2Header, nibabel.Nifti1Header, nibabel.Spm99AnalyzeHeader)
 _SILENT = logging.Logger("header repairs", logging.CRITICAL + 1)
 
@@ -34,7 +35,7 @@ def read_nifti(path: Path) -> Nifti1Image:
         start = header.get_data_offset() or (0 if is_pair else header.single_vox_offset)
         size = math.prod(shape) * dtype.itemsize
         stored = _read_bytes(_pair_member(path, ".img") if is_pair else path, start, size)
-        array = _scaled(np.frombuffer(stored, dtype).reshape(shape, order="F"), *header.get_slope_inter())
+        array = _scaled(stored.view(dtype).reshape(shape, order="F"), *header.get_slope_inter())
 
     is_nifti = isinstance(header, nibabel.Nifti1Header)
     image = with_geometry(array, header) if is_nifti else from_affine(array, header.get_best_affine())
@@ -79,17 +80,16 @@ def _read_header(path: Path) -> Any:
     return header
 
 
-def _read_bytes(path: Path, start: int, size: int) -> bytearray:
-    """Memory grows only with what the file really holds."""
-    stored = bytearray()
+def _read_bytes(path: Path, start: int, size: int) -> np.ndarray:
+    """Memory is touched only as far as the file really goes."""
     with _open(path) as file:
-        if not isinstance(file, igzip.IGzipFile):
-            checks.check_complete(path.stat().st_size - start, size, path)
+        most = path.stat().st_size * (_MOST_COMPRESSION if isinstance(file, igzip.IGzipFile) else 1)
+        stored, found = np.empty(min(size, most), np.uint8), 0
         file.seek(start)
-        while chunk := file.read(min(_CHUNK, size - len(stored))):
-            stored += chunk
+        while count := file.readinto(stored[found : found + _CHUNK].data):
+            found += count
         file.read(_CHUNK)  # gzip compares its checksum on reaching the end.
-    checks.check_complete(len(stored), size, path)
+    checks.check_complete(found, size, path)
     return stored
 
 

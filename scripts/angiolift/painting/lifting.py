@@ -11,7 +11,7 @@ from nibabel import Nifti1Image
 from scipy import ndimage
 
 from angiolift.errors import InputError
-from angiolift.io import VIEW_AXES, RasAxes, affine_mm, finite, voxels
+from angiolift.io import VIEW_AXES, RasAxes, affine_mm, finite, places_of, voxels
 from angiolift.painting.pictures import painted_name, picture_paths, read_paint
 
 _BACKGROUND_MM = 20  # Wider than any vessel.
@@ -41,7 +41,7 @@ def brightest_of(crossings: np.ndarray, volume: np.ndarray, spacing: np.ndarray)
         return label
     window = (_BACKGROUND_MM / spacing).astype(int) | 1
     contrast = volume - ndimage.uniform_filter(volume, window, np.float32)
-    places = np.nonzero(crossings)
+    places = places_of(crossings)
     inside, share = contrast[places], 0.0
     for axis in range(3):
         rays = _without(places, axis)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from nibabel import Nifti1Image
 from torch import Tensor
 
 from angiolift.errors import InputError
-from angiolift.io import RasAxes, affine_mm, as_scan, not_finite_notes, on_grid_of, voxels
+from angiolift.io import RasAxes, affine_mm, as_scan, not_finite_notes, on_grid_of, places_of, voxels
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.model import load_volumetric_model
@@ -51,7 +50,7 @@ class Segmenter:
         scan = as_scan(scan)
         grid = self.grid_for(scan)
         logits = predict(self.model.network, voxels(scan), grid, self.device)
-        return self.finish(scan, logits, probabilities, grid.axes.restore)
+        return self.finish(scan, logits, probabilities, in_ras=True)
 
     def grid_for(self, scan: Nifti1Image) -> NetworkGrid:
         """The grid on which the model reads this scan. Refuses a scan that the model cannot know."""
@@ -67,24 +66,21 @@ class Segmenter:
             raise InputError(f"{source}: {error}") from None
 
     def finish(
-        self,
-        scan: Nifti1Image,
-        logits: Tensor,
-        probabilities: bool,
-        to_scan_axes: Callable[[np.ndarray], np.ndarray] = lambda same: same,
+        self, scan: Nifti1Image, logits: Tensor, probabilities: bool, *, in_ras: bool = False
     ) -> Segmentation:
-        """Threshold logits at the scan's resolution, on their device, and add any doubts."""
-        cut = math.log(self.threshold / (1 - self.threshold))
-        mask = to_scan_axes(_above(logits, cut))
-        chances = to_scan_axes(logits.float().sigmoid().cpu().numpy()) if probabilities else None
+        """Threshold logits at the scan's resolution, with its own axes or else RAS, and add any doubts."""
         axes, values = RasAxes(scan.shape, affine_mm(scan)), voxels(scan)
+        # Vessels are few: marking them is faster than transposing a volume, or fetching one from a GPU.
+        mask = np.zeros(scan.shape, bool, order="F")
+        cut = math.log(self.threshold / (1 - self.threshold))
+        (axes.orient(mask) if in_ras else mask)[_places_above(logits, cut)] = True
+        chances = None
+        if probabilities:
+            array = logits.float().sigmoid().cpu().numpy()
+            chances = on_grid_of(scan, axes.restore(array) if in_ras else array)
         doubts = warnings_for(axes.orient(values), axes.orient(mask), axes.spacing, _may_be_mr(scan))
-        return Segmentation(
-            on_grid_of(scan, mask),
-            None if chances is None else on_grid_of(scan, chances),
-            not_finite_notes(values) + doubts,
-            scan.extra["notes"],
-        )
+        warned = not_finite_notes(values) + doubts
+        return Segmentation(on_grid_of(scan, mask), chances, warned, scan.extra["notes"])
 
 
 def segment(
@@ -114,12 +110,10 @@ def segment(
     return result.mask
 
 
-def _above(logits: Tensor, cut: float) -> np.ndarray:
+def _places_above(logits: Tensor, cut: float) -> tuple[np.ndarray, ...]:
     if logits.is_cpu:
-        return logits.numpy() > cut
-    mask = np.zeros(logits.shape, bool)  # Fetching the few vessel voxels beats fetching them all.
-    mask.put((logits > cut).flatten().nonzero().cpu().numpy(), True)
-    return mask
+        return places_of(logits.numpy() > cut)
+    return tuple((logits > cut).nonzero().T.cpu().numpy())
 
 
 def _may_be_mr(scan: Nifti1Image) -> bool:

@@ -58,17 +58,17 @@ class Geometry:
         width = math.ceil(self.diagonal_mm / self.pixel_mm)
         return width + (width - self.shape[0]) % 2  # Pixels then sit on voxel centres at 0°.
 
-    def rays(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each view and column of voxels, `(views, X * Y)`: its pixel, and its depth in millimetres.
-
-        Depth is measured along the ray, from the plane through the volume's centre.
-        """
-        x, y = (
-            (np.arange(self.shape[axis]) - (self.shape[axis] - 1) / 2) * self.spacing[axis] for axis in (0, 1)
-        )
-        angles = np.deg2rad(self.angles)[:, None, None]
-        across = x[:, None] * np.cos(angles) + y * np.sin(angles)
-        depth = y * np.cos(angles) - x[:, None] * np.sin(angles)
+    def pixels(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """For each view, the pixel that the columns of voxels at the indices `x` and `y` land on."""
         # The nudge sends voxels that lie on a pixel's edge the same way despite rounding.
-        pixel = np.floor(across / self.pixel_mm + self.width / 2 + 1e-6).astype(np.int64)
-        return pixel.reshape(len(angles), -1), depth.reshape(len(angles), -1).astype(np.float32)
+        return (self._along(0, x, y) / self.pixel_mm + (self.width / 2 + 1e-6)).astype(np.int64)
+
+    def depths(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """For each view, the millimetres of those columns along the ray, from the volume's centre."""
+        return self._along(90, x, y).astype(np.float32)
+
+    def _along(self, degrees: float, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Millimetres in the direction that is turned by `degrees` from the detector's."""
+        angles = np.deg2rad(np.add(self.angles, degrees)).reshape(-1, *[1] * x.ndim)
+        x, y = ((index - (self.shape[a] - 1) / 2) * self.spacing[a] for a, index in enumerate((x, y)))
+        return (x * np.cos(angles) + y * np.sin(angles)).reshape(len(angles), np.broadcast(x, y).size)

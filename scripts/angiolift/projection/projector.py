@@ -1,8 +1,9 @@
 """Projection and backprojection through one table, from column of voxels to detector pixel."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -22,17 +23,22 @@ class Projector:
         self, geometry: Geometry, *, slab_mm: float | None = None, device: torch.device | str = "cpu"
     ) -> None:
         self.geometry = geometry
-        pixel, depth = (torch.from_numpy(table).to(device) for table in geometry.rays())
-        thickness = geometry.diagonal_mm if slab_mm is None else slab_mm
-        if thickness <= 0:
-            raise ValueError(f"slab_mm must be positive, got {slab_mm}")
-        self.slabs = math.ceil(geometry.diagonal_mm / thickness)
-        slab = (depth / thickness + self.slabs / 2).long().clamp(0, self.slabs - 1)
-        self._depth = depth
-        self._rays = slab * geometry.width + pixel
+        self._all_columns = np.ogrid[: geometry.shape[0], : geometry.shape[1]]
+        self._rays = torch.from_numpy(geometry.pixels(*self._all_columns)).to(device)
+        self.slabs = 1
+        if slab_mm is not None:
+            if slab_mm <= 0:
+                raise ValueError(f"slab_mm must be positive, got {slab_mm}")
+            self.slabs = math.ceil(geometry.diagonal_mm / slab_mm)
+            slab = (self._depth / slab_mm + self.slabs / 2).long().clamp(0, self.slabs - 1)
+            self._rays += slab * geometry.width
         self._rays_per_view = self.slabs * geometry.width
-        first_ray = torch.arange(len(pixel), device=device)[:, None] * self._rays_per_view
+        first_ray = torch.arange(len(self._rays), device=device)[:, None] * self._rays_per_view
         self._rays_of_column = (self._rays + first_ray).T.contiguous()
+
+    @cached_property
+    def _depth(self) -> Tensor:
+        return torch.from_numpy(self.geometry.depths(*self._all_columns)).to(self._rays.device)
 
     def mip(self, volume: Tensor) -> Tensor:
         """The maximum along each ray."""

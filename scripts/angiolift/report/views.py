@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from angiolift.io import VIEW_AXES, upright
+from angiolift.io import VIEW_AXES, places_of, upright
 from angiolift.projection.geometry import Geometry
 from angiolift.projection.projector import Projector
 from angiolift.report.volume import Volume
@@ -50,8 +50,8 @@ def half_turn(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
     geometry = Geometry(volume.values.shape, tuple(volume.spacing), tuple(angles))
     values = torch.from_numpy(np.array(volume.values, dtype=np.float32, order="C"))
     images = Projector(geometry).mip(values).numpy()
-    x, y, z = np.nonzero(volume.mask)
-    pixels = geometry.rays()[0][:, x * volume.mask.shape[1] + y]
+    x, y, z = places_of(volume.mask)
+    pixels = geometry.pixels(x, y)
     masks = np.zeros(images.shape, dtype=bool)
     masks[np.arange(len(angles))[:, None], pixels, z] = True
 

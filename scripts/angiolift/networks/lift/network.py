@@ -65,8 +65,9 @@ class LiftNet(nn.Module):
     def forward(self, volumes: Tensor) -> Tensor | list[Stages]:
         if self.training:
             return [self.stages(volume) for volume in volumes[:, 0]]
-        found = [list(self._decide(volume.contiguous())) for volume in volumes[:, 0].unbind()]
-        size = volumes[0].numel()
+        each = [volumes.squeeze((0, 1))] if len(volumes) == 1 else volumes[:, 0]  # In ONNX, indexing copies.
+        found = [list(self._decide(volume.contiguous())) for volume in each]
+        size = math.prod(volumes.shape[1:])
         logits = allocate((len(found) * size,), volumes).fill_(REJECTED)
         for number, blocks in enumerate(found):
             for positions, values in blocks:

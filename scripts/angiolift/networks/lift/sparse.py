@@ -19,7 +19,7 @@ def windows(volume: Tensor, origins: Tensor, offsets: range) -> Tensor:
     rows = (x[:, None] * volume.shape[1] + y) * volume.shape[2]
     index = (rows[:, :, None] + z).flatten(0, 2)
     if torch.compiler.is_exporting():  # ONNX would copy the volume for each row.
-        return volume.flatten().index_select(0, index.flatten()).view_as(index).T
+        return volume.flatten().gather(0, index.flatten()).view_as(index).T
     return volume.reshape(1, -1).expand(index.shape[0], -1).gather(1, index).T
 
 
