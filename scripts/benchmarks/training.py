@@ -12,7 +12,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-NARROW_PAPER = "{features: [8, 16, 32, 64, 128]}"
+import numpy as np
+from PIL import Image
+
+from angiolift.datasets import load_case, read_dataset
+from angiolift.io import VIEW_AXES, RasAxes, affine_mm, upright
+from angiolift.painting.pictures import picture_paths
+
 # name: training set, minutes, further options
 RUNS: dict[str, tuple[str, float, list[str]]] = {
     "dynunet-40": ("bullitt", 40, ["--architecture", "dynunet"]),
@@ -21,8 +27,8 @@ RUNS: dict[str, tuple[str, float, list[str]]] = {
     "lift-20": ("bullitt", 20, []),
     "fine-tune-3": ("three", 3, ["--init_from", "shipped"]),
     "neck-lift": ("neck", 5, []),
-    "neck-dynunet": ("neck", 5, ["--architecture", "dynunet"]),
-    "neck-paper": ("neck", 5, ["--architecture", "paper", "--network_settings", NARROW_PAPER]),
+    "painted-4": ("painted-bullitt", 4, []),
+    "neck-painted": ("painted-neck", 5, []),
 }
 NECKS = {"neck/train": (60, 0), "neck/val": (6, 1000), "unseen-necks": (12, 2000)}  # count, first seed
 
@@ -33,6 +39,12 @@ def angiolift(*arguments: object) -> None:
 
 def data_for(kind: str, bullitt: Path, work: Path) -> tuple[Path, Path]:
     """The set to train on, and the one to score on."""
+    if kind.startswith("painted-"):
+        training, scoring = data_for(kind.removeprefix("painted-"), bullitt, work)
+        for part in ("train", "val"):
+            if not (work / kind / part).exists():
+                paint(training / part, work / kind / part)
+        return work / kind, scoring
     if kind == "neck":
         for name, (count, seed) in NECKS.items():
             if not (work / name).exists():
@@ -45,6 +57,19 @@ def data_for(kind: str, bullitt: Path, work: Path) -> tuple[Path, Path]:
                 shutil.copy(path, work / "three" / part)
         return work / "three", bullitt / "val"
     return bullitt, bullitt / "val"
+
+
+def paint(labelled: Path, copy: Path) -> None:
+    """Copy a set, with the projections of its labels painted on its MIPs in their place."""
+    shutil.copytree(labelled / "images", copy / "images")
+    angiolift("mips", copy / "images", "--output", copy / "labels")
+    for case in read_dataset(labelled).cases:
+        scan, label = load_case(case)
+        ras = RasAxes(scan.shape, affine_mm(scan)).orient(label)
+        for view, path in picture_paths(copy / "labels", case.name).items():
+            picture = np.array(Image.open(path))
+            picture[upright(ras.any(VIEW_AXES[view]))] = (255, 0, 0)
+            Image.fromarray(picture).save(path)
 
 
 def row(name: str, bullitt: Path, work: Path) -> str:

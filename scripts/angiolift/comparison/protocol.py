@@ -24,7 +24,8 @@ _FORMAT = 1
 _ON_THE_2D_UNET = ("paper", "random", "mip2d", "slices")
 _BACKPROJECTING = ("paper", "random")
 # The paper's rate and patience are for runs of hours, and would be unfair to its networks in minutes.
-_SHORT_RUN = {"learning_rate": 0.004, "patience": 1000}
+_SHORT_RUN_RATES = {"paper": 0.015, "random": 0.015, "unet3d": 0.015, "mip2d": 0.004, "slices": 0.004}
+_ENDLESS_PATIENCE = 10**6
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Method:
         settings: dict[str, Any] = {} if self.views is None else {"views": self.views}
         if self.architecture in _ON_THE_2D_UNET:
             settings["features"] = [width * 2**level for level in range(5)]
-        recipe = _SHORT_RUN if self.architecture in (*_ON_THE_2D_UNET, "unet3d") else {}
+        rate = _SHORT_RUN_RATES.get(self.architecture)
+        recipe = {"learning_rate": rate, "patience": _ENDLESS_PATIENCE} if rate else {}
         return {"architecture": self.architecture, "network_settings": settings, **recipe}
 
 
