@@ -113,13 +113,15 @@ def door_rows(scans: list[Path], work: Path, workspace: Path) -> None:
     with quietly():
         tiny, *sets = (set_of_one(path, work) for path in (work / "tiny.nii", *scans))
         command("export", "--output", work / "lift.onnx")
+    settings = onnxruntime.SessionOptions()
+    settings.enable_mem_pattern = False
     with label_server(work / "studies", workspace) as by_label:
         doors: dict[str, Door] = {
             "Python": by_python,
             "Command": by_command,
             "Inference config": partial(by_config, "inference.yaml", "images"),
             "MONAI Label": by_label,
-            "ONNX": partial(by_onnx, onnxruntime.InferenceSession(work / "lift.onnx")),
+            "ONNX": partial(by_onnx, onnxruntime.InferenceSession(work / "lift.onnx", settings)),
             "Python, with scores": by_python_with_scores,
             "Evaluation config": partial(by_config, "evaluate.yaml", ""),
         }

@@ -32,9 +32,14 @@ class Levels:
     clipped_off: float = 0.0
 
 
+def lattice_step(volume: np.ndarray) -> int:
+    """The stride, along each axis, of a sample that is enough for statistics."""
+    return max(1, round((volume.size / _SAMPLES) ** (1 / 3)))
+
+
 def measure_levels(voxels: np.ndarray, known_tissue: float | None = None) -> Levels:
     """Estimate the levels from a lattice of voxels, ignoring those that are not finite."""
-    step = max(1, int((voxels.size / _SAMPLES) ** (1 / 3)))
+    step = lattice_step(voxels)
     for sample in (voxels[::step, ::step, ::step], voxels):  # A lattice can miss all there is.
         values = sample.astype(np.promote_types(sample.dtype, np.float32)).ravel("K")
         values = values[np.isfinite(values)]

@@ -7,9 +7,8 @@ import itertools
 
 import numpy as np
 
-from angiolift.pipeline.intensity import measure_levels
+from angiolift.pipeline.intensity import lattice_step, measure_levels
 
-_SAMPLES = 200_000
 _BRIGHTEST_SHARE, _FEWEST_PEAKS, _MOST_PEAKS = 0.0005, 20, 200
 _NEARLY_EMPTY = 1e-4  # Of the volume. The arteries of a whole head fill over ten times as much.
 _COARSEST_MM = 1.75
@@ -40,15 +39,11 @@ def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_m
 
 def _sheet_share(mask: np.ndarray, spacing: np.ndarray) -> float:
     """The share of the mask from which it goes on in more directions than a vessel or a fork can."""
-    step = _lattice_step(mask)
+    step = lattice_step(mask)
     starts = np.argwhere(mask[::step, ::step, ::step]) * step
     starts = starts[:: 1 + len(starts) // _MOST_PEAKS]
     marked, inside = _around(mask, starts, _DIRECTIONS * _WIDEST_VESSEL_MM / spacing)
     return np.count_nonzero((marked & inside).sum(axis=1) >= 6) / max(len(starts), _FEWEST_PEAKS)
-
-
-def _lattice_step(volume: np.ndarray) -> int:
-    return max(1, round((volume.size / _SAMPLES) ** (1 / 3)))
 
 
 def _around(volume: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,7 +56,7 @@ def _around(volume: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> tupl
 def _unlike_an_angiogram(voxels: np.ndarray, mask: np.ndarray | None, spacing: np.ndarray) -> str | None:
     if min(spacing) > _COARSEST_MM:
         return f"its voxels are over {_COARSEST_MM} mm along every axis, wider than most arteries"
-    step = _lattice_step(voxels)
+    step = lattice_step(voxels)
     lattice = np.ascontiguousarray(voxels[::step, ::step, ::step])
     levels = measure_levels(lattice)
     peaks = _brightest(lattice) * step
