@@ -72,7 +72,7 @@ def test_every_fault_is_listed_in_one_refusal(tmp_path):
     write_nifti(tmp_path / "labels/s03.nii")
     write_nifti(tmp_path / "images/s04_0001.nii.gz")
     lines = refusal(read_dataset, tmp_path).splitlines()
-    assert lines[0] == "5 faults in the set:"
+    assert lines[0] == "5 faults:"
     for number, cause in enumerate(
         ["no label", "another grid", "damaged", "several labels", "further channel"]
     ):

@@ -72,7 +72,7 @@ def _segment_volume(segmenter: Segmenter, scan: Nifti1Image, _label: np.ndarray)
 def _picture(scan: Nifti1Image, label: np.ndarray, found: Projections | np.ndarray) -> Image.Image:
     """From the front, and for a volume also from above."""
     if isinstance(found, Projections):
-        front = [stack[..., :1] for stack in (found.image, found.label, found.chances > 0.5)]
-        return Image.fromarray(error_picture(*front, axis=2))  # type: ignore[misc]
-    volumes = list(map(RasAxes(scan.shape, affine_mm(scan)).orient, (voxels(scan), label, found > 0.5)))
-    return Image.fromarray(np.vstack([error_picture(*volumes, axis=axis) for axis in (1, 2)]))  # type: ignore[misc]
+        image, truth, chances = (stack[..., :1] for stack in (found.image, found.label, found.chances))
+        return Image.fromarray(error_picture(image, truth, chances > 0.5, axis=2))
+    image, truth, mask = map(RasAxes(scan.shape, affine_mm(scan)).orient, (voxels(scan), label, found > 0.5))
+    return Image.fromarray(np.vstack([error_picture(image, truth, mask, axis) for axis in (1, 2)]))

@@ -13,7 +13,8 @@ def padded(unet: Callable[[Tensor], Tensor], x: Tensor, levels: int) -> Tensor:
     """`unet(x)`, with each side padded so that it halves evenly, and leaves batch norm two pixels."""
     multiple, sizes = 2 ** (levels - 1), x.shape[2:]
     margins = [side for size in reversed(sizes) for side in (0, max(2 * multiple - size, -size % multiple))]
-    return unet(functional.pad(x, margins, mode="replicate"))[(..., *map(slice, sizes))]
+    logits = unet(functional.pad(x, margins, mode="replicate"))
+    return logits[tuple(slice(size) for size in (*logits.shape[:2], *sizes))]
 
 
 def in_windows(network: Callable[[Tensor], Tensor], volumes: Tensor) -> Tensor:

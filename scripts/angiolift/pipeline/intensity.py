@@ -107,7 +107,7 @@ def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Te
             top = gain * (levels.ceiling - levels.floor)
             part.add_((part / top - _KNEE).clamp_(0, _RAMP), alpha=gain * levels.clipped_off / _RAMP)
         part.clamp_(min=0).add_(0.5).log_().mul_(2)
-        target.copy_(part.flip(flipped) if flipped else part)
+        target.copy_(part.flip(*flipped) if flipped else part)
     return result
 
 

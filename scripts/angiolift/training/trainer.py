@@ -56,7 +56,7 @@ class Trainer(SupervisedTrainer):
         return getattr(self.network, "module", self.network)
 
     def run(self) -> None:  # type: ignore[override]
-        patches = self.data_loader.dataset  # type: ignore[union-attr]
+        patches: Any = self.data_loader.dataset  # type: ignore[union-attr]
         patches.first_index = self.state.iteration * self.plan.settings.batch_size
         with _cpu_set_up(leaving=patches.threads):
             super().run()
