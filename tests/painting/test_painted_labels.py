@@ -138,7 +138,9 @@ def test_an_unpainted_picture_on_a_zero_background_is_no_mask(tmp_path):
 
 def test_painted_and_3d_labels_train_together_and_only_3d_ones_are_scored(tmp_path):
     folder = write_set(tmp_path / "set", 2)
-    command("mips", folder / "images" / "s0.nii.gz", "--output", folder / "labels")
+    label = (folder / "labels" / "s0.nii.gz").rename(tmp_path / "s0.nii.gz")
+    command("mips", folder / "images", "--output", folder / "labels")
+    label.rename(folder / "labels" / "s0.nii.gz")
     paint(folder / "labels", "s0", phantom().label)
     assert "several labels match" in refusal(read_dataset, folder)
     (folder / "labels" / "s0.nii.gz").unlink()

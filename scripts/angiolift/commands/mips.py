@@ -17,11 +17,19 @@ def run(options: Namespace) -> None:
     from tqdm import tqdm
 
     from angiolift.cohort.jobs import find_cohort, name_jobs
+    from angiolift.datasets.pairing import pair_by_name
     from angiolift.io import load_scan
     from angiolift.painting.pictures import picture_paths, save_mips
 
+    scans = find_cohort(options.scans)
+    folder = options.scans if options.scans.is_dir() else options.scans.parent
+    paired = pair_by_name(scans, folder, options.output, faults=[])
+    labelled = {case.image for case in paired if not case.label.samefile(case.image)}
+    if labelled:
+        print(f"Passed over {len(labelled)} scans that have a 3D label in {options.output}.")
+    jobs = [job for job in name_jobs(scans, options.scans) if job.source not in labelled]
     written, faults = 0, []
-    for job in tqdm(name_jobs(find_cohort(options.scans), options.scans), unit="scan", disable=None):
+    for job in tqdm(jobs, unit="scan", disable=None):
         paths = picture_paths(options.output, job.name)
         if missing := {view: path for view, path in paths.items() if not path.exists()}:
             try:
