@@ -7,6 +7,7 @@ from scipy.ndimage import binary_dilation
 from angiolift.datasets import Case, load_case, read_dataset
 from angiolift.io import VIEW_AXES, load_scan, upright
 from angiolift.painting.lifting import brightest_of
+from angiolift.painting.pictures import read_paint
 from angiolift.phantoms import neck_phantom
 from tests.cohort.scans import command, dice, phantom, read_table, run_config, write_scan, write_set
 from tests.io.builders import refusal
@@ -79,6 +80,12 @@ def test_every_way_to_save_the_paint_gives_one_label(tmp_path, expected, way):
     paint(tmp_path / "labels", "a", phantom().label, WAYS_TO_SAVE[way])
     (tmp_path / "labels" / "a_coronal.png").rename(tmp_path / "labels" / "a_coronal.PNG")
     assert np.array_equal(lifted(case), expected)
+
+
+def test_colour_may_cover_most_of_a_picture(tmp_path):
+    dense = np.random.default_rng(0).random((20, 30)) < 0.7
+    in_red(np.full((20, 30, 3), 90, np.uint8), dense).save(tmp_path / "a.png")
+    assert np.array_equal(upright(read_paint(tmp_path / "a.png", (30, 20))), dense)
 
 
 def test_pictures_show_the_patients_right_on_the_left_and_the_head_on_top(tmp_path):

@@ -16,6 +16,7 @@ from angiolift.io.names import files_under
 _VIEW = re.compile(rf"_({'|'.join(VIEW_AXES)})\.png$", re.IGNORECASE)
 _DARKEST = 16  # No picture holds black, so none can be mistaken for a mask.
 _LEAST_COLOUR = 32
+_MOST_PAINT = 0.9  # More is a coloured background.
 _MM_PER_INCH = 25.4
 
 
@@ -63,7 +64,7 @@ def read_paint(path: Path, shape: tuple[int, ...]) -> np.ndarray:
         pixels = np.asarray(picture.convert("RGBA"))
     strength = _paint_strength(pixels)
     painted = None if strength is None else strength > strength.max() // _DARKEST
-    if painted is None or painted.mean() > 0.5:
+    if painted is None or painted.mean() > _MOST_PAINT:
         raise InputError(
             f"{path}: shows no paint that can be told from the rest. Paint the vessels in a colour, "
             "or save them alone, on black or on a transparent layer."
@@ -72,10 +73,11 @@ def read_paint(path: Path, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _paint_strength(pixels: np.ndarray) -> np.ndarray | None:
+    """Paint without colour must cover under half of the picture, or it may be the background."""
     colours, alpha = pixels[..., :3], pixels[..., 3]
     if (alpha == 0).mean() >= 0.5:
         return alpha
-    brightness, colour = colours.max(-1), np.ptp(colours, -1)
+    brightness, colour = colours.max(-1), np.ptp(colours, -1) * (alpha > 0)
     if (brightness == 0).mean() >= 0.5:
         return brightness
     return colour if colour.max() >= _LEAST_COLOUR else None
