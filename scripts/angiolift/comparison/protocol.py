@@ -54,6 +54,8 @@ class Method:
         if self.architecture in _ON_THE_2D_UNET:
             settings["features"] = [width * 2**level for level in range(5)]
         rate = _SHORT_RUN_RATES.get(self.architecture)
+        if rate and self.views:
+            rate *= min(1, self.views / 6)  # With fewer, the full rate can shut the ReLU for good.
         recipe = {"learning_rate": rate, "patience": _ENDLESS_PATIENCE} if rate else {}
         return {"architecture": self.architecture, "network_settings": settings, **recipe}
 
