@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from ignite.engine import Events
+from monai.data import get_track_meta, set_track_meta
 from monai.engines import IterationEvents, SupervisedTrainer
 from torch import Tensor
 
@@ -58,7 +59,7 @@ class Trainer(SupervisedTrainer):
     def run(self) -> None:  # type: ignore[override]
         patches: Any = self.data_loader.dataset  # type: ignore[union-attr]
         patches.first_index = self.state.iteration * self.plan.settings.batch_size
-        with _cpu_set_up(leaving=patches.threads):
+        with _cpu_set_up(leaving=patches.threads), _plain_tensors():
             super().run()
 
     def _begin_epoch(self) -> None:
@@ -81,3 +82,14 @@ def _cpu_set_up(leaving: int) -> Iterator[None]:
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def _plain_tensors() -> Iterator[None]:
+    """A patch has no metadata, and tracking it would take most of the transforms' time."""
+    tracked = get_track_meta()
+    set_track_meta(False)
+    try:
+        yield
+    finally:
+        set_track_meta(tracked)
