@@ -115,5 +115,11 @@ def test_a_mip_model_gives_no_mask_by_any_door(dataset, finished, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_mip_models_threshold_is_checked_like_any_other(dataset, finished, tmp_path):
+    given = {"dataset_dir": str(dataset), "model": str(finished / "split-0/mip2d")}
+    with pytest.raises(SystemExit, match="threshold must be"):
+        run_config("evaluate.yaml", **given, output_dir=str(tmp_path), threshold=0)
+
+
 def test_memory_that_is_given_back_still_counts():
     assert in_new_process(peak_bytes, partial(np.ones, 40_000_000)) == pytest.approx(320e6, rel=0.2)

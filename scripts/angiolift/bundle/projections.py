@@ -14,6 +14,7 @@ from angiolift.files import refuse_existing, write_table
 from angiolift.io import scan_name
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.model import load_model
+from angiolift.pipeline.segmenter import checked_threshold
 
 
 class ProjectionEvaluator:
@@ -30,7 +31,8 @@ class ProjectionEvaluator:
         self.cases = [Case(scan_name(item["image"]), item["image"], item["label"]) for item in data]
         self.model, self.output = load_model(model), as_path("output_dir", output_dir)
         self.device = choose_device(ranks.own_device(device and str(device)))
-        self.threshold = as_number("threshold", threshold) or 0.5
+        given = as_number("threshold", threshold)
+        self.threshold = 0.5 if given is None else checked_threshold(given)
         self.label_values, self.overwrite = as_label_values(label_values), as_flag("overwrite", overwrite)
 
     def run(self) -> None:

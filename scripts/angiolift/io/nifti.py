@@ -83,8 +83,10 @@ def _read_header(path: Path) -> Any:
 def _read_bytes(path: Path, start: int, size: int) -> np.ndarray:
     """Memory is touched only as far as the file really goes."""
     with _open(path) as file:
-        most = path.stat().st_size * (_MOST_COMPRESSION if isinstance(file, igzip.IGzipFile) else 1)
-        stored, found = np.empty(min(size, most), np.uint8), 0
+        on_disk = path.stat().st_size
+        if not isinstance(file, igzip.IGzipFile):
+            checks.check_complete(on_disk - start, size, path)
+        stored, found = np.empty(min(size, on_disk * _MOST_COMPRESSION), np.uint8), 0
         file.seek(start)
         while count := file.readinto(stored[found : found + _CHUNK].data):
             found += count

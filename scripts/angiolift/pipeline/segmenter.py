@@ -39,9 +39,7 @@ class Segmenter:
         device: torch.device | str | None = None,
         threshold: float = 0.5,
     ) -> None:
-        if not 0.001 <= threshold <= 0.999:
-            raise InputError(f"the threshold must be from 0.001 to 0.999, not {threshold}")
-        self.threshold = threshold
+        self.threshold = checked_threshold(threshold)
         self.device = choose_device(device)
         self.model = load_volumetric_model(model)
         self.model.network.to(self.device)
@@ -108,6 +106,12 @@ def segment(
     for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return result.mask
+
+
+def checked_threshold(threshold: float) -> float:
+    if not 0.001 <= threshold <= 0.999:
+        raise InputError(f"the threshold must be from 0.001 to 0.999, not {threshold}")
+    return threshold
 
 
 def _places_above(logits: Tensor, cut: float) -> tuple[np.ndarray, ...]:
