@@ -80,8 +80,9 @@ def compare(dataset: Path, output: Path, protocol: Protocol, methods: Sequence[M
         complete_split(cases, None, None, seed).save(split)
         for method in methods:
             run = split.parent / method.name
+            is_new = not (run / SCORES).exists()
             try:
-                if not (run / SCORES).exists():
+                if is_new:
                     _train(run, split, seed, method, protocol)
                     scores = in_new_process(score_run, run, protocol.device, protocol.label_values)
                     write_json(run / SCORES, scores)
@@ -89,9 +90,10 @@ def compare(dataset: Path, output: Path, protocol: Protocol, methods: Sequence[M
                 faults.append(f"{method.name}, split {seed}: {error}")
                 continue
             rows.append({"method": method.name, "split": seed, **json.loads((run / SCORES).read_bytes())})
-            table = save_results(rows, output)
+            if is_new:
+                save_results(rows, output)
     if rows:
-        print(f"\n{table}\nThe tables and errors.png are in {output}")
+        print(f"\n{save_results(rows, output)}\nThe tables and errors.png are in {output}")
     refuse(faults)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from angiolift.io import VIEW_AXES, places_of, upright
-from angiolift.projection.geometry import Geometry
+from angiolift.projection.geometry import Geometry, even_angles
 from angiolift.projection.projector import Projector
 from angiolift.report.volume import Volume
 
@@ -46,8 +46,8 @@ def half_turn(volume: Volume, positions_ras_mm: np.ndarray) -> list[View]:
 
     The other half of the turn is their mirror images.
     """
-    angles = np.linspace(0, 180, HALF_TURN_FRAMES, endpoint=False)
-    geometry = Geometry(volume.values.shape, tuple(volume.spacing), tuple(angles))
+    angles = even_angles(HALF_TURN_FRAMES)
+    geometry = Geometry(volume.values.shape, tuple(volume.spacing), angles)
     values = torch.from_numpy(np.array(volume.values, dtype=np.float32, order="C"))
     images = Projector(geometry).mip(values).numpy()
     x, y, z = places_of(volume.mask)
