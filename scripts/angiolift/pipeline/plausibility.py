@@ -4,6 +4,7 @@ In an angiogram the brightest voxels stand well above tissue, lie in thin struct
 """
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,18 @@ _LEAST_MARKED = 0.05  # Low, as a model may be trained to mark only some of the 
 _STEPS = np.array([step for step in itertools.product((-1, 0, 1), repeat=3) if any(step)])
 _FACES = _STEPS[abs(_STEPS).sum(axis=1) == 1]
 _DIRECTIONS = _STEPS / np.linalg.norm(_STEPS, axis=1, keepdims=True)
+
+
+class Verdict(NamedTuple):
+    """Why a scan is no MR angiogram, if it is none, and doubts about its mask."""
+
+    refusal: str | None
+    warnings: list[str]
+
+
+def judge(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool = True) -> Verdict:
+    """Judge a scan's stored values and its boolean mask, both with RAS axes."""
+    return Verdict(None, warnings_for(voxels, mask, spacing, is_mr))
 
 
 def warnings_for(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool = True) -> list[str]:
