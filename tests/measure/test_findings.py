@@ -174,3 +174,10 @@ def test_a_healthy_head_has_no_findings():
     result = measure(phantom.mask())
     assert len(result.branches) > 30
     assert result.findings == []
+
+
+def test_findings_print_a_line_each():
+    tubes = [(AXIS, changed(AXIS, 2, -60, 4, 15 * OBLIQUE)), ball(4 * ASIDE, 6)]
+    bulge, narrowing = sorted(str(findings_in(tubes)).splitlines(), key=lambda text: "Narrowing" in text)
+    assert "Bulge of 1" in bulge and "mm at its narrowest" in narrowing
+    assert max(len(bulge), len(narrowing)) < 120

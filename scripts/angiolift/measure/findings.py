@@ -1,7 +1,6 @@
 """Places that a reader should look at: narrowings, bulges and gaps. Pointers, never a diagnosis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -10,7 +9,9 @@ from scipy.spatial import KDTree
 
 from angiolift.measure.calibre import Vessel
 from angiolift.measure.curves import unit
+from angiolift.measure.finding import Finding, Findings
 from angiolift.measure.lumen import Lumen
+from angiolift.measure.signal import Signal
 
 JUDGED_FROM_VOXELS = 3  # in a thinner vessel, one wrong voxel changes the diameter by over a third
 NARROWING_FROM_PERCENT = 45  # so that a true 50% is not lost to the error of measuring it
@@ -20,44 +21,31 @@ GAP_FROM_MM = 2.0  # thinner arteries fade out of every angiogram
 LONGEST_GAP_MM = 15
 
 
-@dataclass
-class Finding:
-    kind: str  # "narrowing", "bulge" or "gap"
-    position_ras_mm: np.ndarray
-    diameter_mm: float
-    vessel_diameter_mm: float  # of the neighbouring vessel
-    vessel: Vessel
-    along_mm: float
-
-    @property
-    def percent(self) -> float:
-        """The size of the change in diameter; `kind` gives its direction."""
-        return 100 * abs(self.diameter_mm / self.vessel_diameter_mm - 1)
-
-    @property
-    def weight(self) -> float:
-        """A larger change in a wider vessel ranks higher. A gap is often only a fault in the mask."""
-        return self.vessel_diameter_mm * (40 if self.kind == "gap" else min(self.percent, 100))
-
-
 def thinnest_judged(lumen: Lumen) -> float:
     """The diameter in millimetres below which a vessel gets no finding."""
     return JUDGED_FROM_VOXELS * lumen.voxel_width
 
 
-def find_findings(lumen: Lumen, vessels: list[Vessel]) -> list[Finding]:
-    """Ranked, with the weightiest first."""
+def find_findings(
+    lumen: Lumen, vessels: list[Vessel], arteries: np.ndarray | None = None, signal: Signal | None = None
+) -> Findings:
+    """Ranked, with the weightiest first.
+
+    Args:
+        arteries: The artery value of each of the lumen's voxels, or None for a mask that is no head.
+        signal: The scan, where it is at hand.
+    """
     thinnest = thinnest_judged(lumen)
     wide = [vessel for vessel in vessels if 2 * vessel.radius.max() >= thinnest]
     if not wide:
-        return []
+        return Findings()
     surroundings = _Surroundings(lumen, vessels)
     smallest_bulge = BULGE_FROM_VOXELS * lumen.voxel_width
     found = [finding for vessel in wide for finding in _narrowings(vessel)]
     found += [finding for vessel in wide for finding in _bulges(vessel, surroundings, smallest_bulge)]
     found += _gaps(wide, max(GAP_FROM_MM, thinnest), lumen.step)
     found = [f for f in found if f.vessel_diameter_mm >= thinnest and not _is_at_edge(lumen, f)]
-    return _one_for_each_place(sorted(found, key=lambda finding: -finding.weight))
+    return Findings(_one_for_each_place(sorted(found, key=lambda finding: -finding.weight)))
 
 
 def _narrowings(vessel: Vessel) -> Iterator[Finding]:
@@ -103,8 +91,11 @@ def _bulges(vessel: Vessel, surroundings: "_Surroundings", smallest: float) -> I
         # cross-section. Only a larger ball then proves a bulge.
         forks = len(passing) > 1 and width < np.sqrt(2) * reference
         if depth >= factor * reference or not (forks or _doubles_back(vessel, index, width)):
-            centre = surroundings.centre_of_excess(place, 2 * width, reference)
-            yield Finding("bulge", centre, 2 * width, 2 * reference, vessel, vessel.along[index])
+            sac = surroundings.excess(place, 2 * width, reference)
+            centre = sac.mean(axis=0) if len(sac) else place
+            bulge = Finding("bulge", centre, 2 * width, 2 * reference, vessel, vessel.along[index])
+            bulge.size_mm, bulge.sac_ras_mm = 2 * width, sac
+            yield bulge
 
 
 def _doubles_back(vessel: Vessel, index: int, width: float) -> bool:
@@ -190,8 +181,7 @@ class _Surroundings:
         rows.sort(key=lambda row: -float(np.linalg.norm(self._tree.data[row] - place)))
         return list({id(self._rows[row][0]): self._rows[row] for row in rows}.values())
 
-    def centre_of_excess(self, place: np.ndarray, reach: float, radius: float) -> np.ndarray:
-        """The middle of the lumen near a place that tubes of this radius do not account for."""
+    def excess(self, place: np.ndarray, reach: float, radius: float) -> np.ndarray:
+        """The lumen near a place that tubes of this radius do not account for."""
         voxels = self._voxels.data[self._voxels.query_ball_point(place, reach)]
-        excess = voxels[self._tree.query(voxels)[0] > radius]
-        return excess.mean(axis=0) if len(excess) else place
+        return voxels[self._tree.query(voxels)[0] > radius]
