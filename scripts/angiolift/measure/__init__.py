@@ -1,5 +1,5 @@
 """Measures of a vessel mask: lumen -> skeleton -> centrelines -> calibre -> findings."""
 
-from angiolift.measure.measures import Measures, measure
+from angiolift.measure.measures import Measures, measure, name_arteries
 
-__all__ = ["Measures", "measure"]
+__all__ = ["Measures", "measure", "name_arteries"]

@@ -1,21 +1,23 @@
 """From a mask to its measures."""
 
-import math
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 from nibabel import Nifti1Image
 
+from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, are_artery_values, as_artery_value
 from angiolift.errors import InputError
-from angiolift.io import affine_mm, vessel_voxels, voxels
+from angiolift.io import affine_mm, load_mask, vessel_voxels, voxels
 from angiolift.io.image import source_of
-from angiolift.measure.calibre import Vessel, measure_calibre
+from angiolift.measure.artery_table import NOT_SEEN, SEEN, ArteryMeasures
+from angiolift.measure.branches import Branch, branches_of
+from angiolift.measure.calibre import measure_calibre
 from angiolift.measure.centrelines import trace_courses
-from angiolift.measure.curves import norms
+from angiolift.measure.circle import CircleOfWillis
 from angiolift.measure.findings import Finding, find_findings, thinnest_judged
 from angiolift.measure.lumen import Lumen
+from angiolift.measure.naming import NamedVoxels
 from angiolift.measure.skeleton import Skeleton
 
 MAX_VESSEL_VOXELS = 5_000_000
@@ -25,37 +27,30 @@ CAUTION = "Findings are pointers for a reader, not a diagnosis. No finding does 
 
 
 @dataclass
-class Branch:
-    """A stretch of centreline between two nodes of the graph, each a junction or a dead end.
-
-    A loop is two branches, with a node at its far side, so that the ends of a branch never coincide.
-    """
-
-    nodes: tuple[int, int]
-    points_ras_mm: np.ndarray
-    radius_mm: np.ndarray
-
-    def __post_init__(self) -> None:
-        self.steps_mm = norms(self.points_ras_mm[1:] - self.points_ras_mm[:-1])
-        self.length_mm = float(self.steps_mm.sum())
-        self.chord_mm = math.dist(self.points_ras_mm[0], self.points_ras_mm[-1])
-
-    def length_mean(self, values: np.ndarray) -> float:
-        return float((values[1:] + values[:-1]) @ self.steps_mm / (2 * self.length_mm))
-
-    @property
-    def tortuosity(self) -> float:
-        """Length over the distance between the ends."""
-        return self.length_mm / self.chord_mm
-
-
-@dataclass
 class Measures:
     volume_mm3: float = 0.0
     piece_count: int = 0
     thinnest_judged_mm: float = 0.0
-    branches: list[Branch] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list, repr=False)
+    findings: list[Finding] = field(default_factory=list, repr=False)
+    arteries: list[ArteryMeasures] = field(default_factory=list, repr=False)  # none in a mask that is no head
+    circle_of_willis: CircleOfWillis | None = field(default=None, repr=False)
+    named_voxels: NamedVoxels | None = field(default=None, repr=False)  # None in an empty mask
+    naming_note: str = ""  # where the names came from, or why there are none
+
+    def __str__(self) -> str:
+        return summary(self)
+
+    def cerebral_totals(self) -> dict[str, float | None]:
+        """The measures of the cerebral arteries alone; None where nothing is named."""
+        seen = [artery for artery in self.arteries if artery.state == SEEN]
+        return {
+            "cerebral_volume_mm3": round(sum(a.volume_mm3 or 0 for a in seen), 3) if seen else None,
+            "cerebral_length_mm": round(sum(a.length_mm or 0 for a in seen), 3) if seen else None,
+        }
+
+    def artery_rows(self) -> list[dict[str, Any]]:
+        return [artery.row() for artery in self.arteries]
 
     def totals(self) -> dict[str, float]:
         """The measures of the whole mask. Means are weighted by length."""
@@ -81,8 +76,12 @@ class Measures:
     def to_json(self) -> dict[str, Any]:
         return {
             **self.totals(),
+            **self.cerebral_totals(),
             "thinnest_judged_mm": round(self.thinnest_judged_mm, 3),
             "message": CAUTION if self.volume_mm3 else EMPTY,
+            "naming_note": self.naming_note,
+            "arteries": self.artery_rows(),
+            "circle_of_willis": asdict(self.circle_of_willis) if self.circle_of_willis else None,
             "findings": [
                 {
                     "kind": finding.kind,
@@ -96,6 +95,8 @@ class Measures:
             "branches": [
                 {
                     "nodes": branch.nodes,
+                    "artery": branch.artery,
+                    "segment": branch.segment,
                     "length_mm": round(branch.length_mm, 3),
                     "mean_radius_mm": round(branch.length_mean(branch.radius_mm), 3),
                     "tortuosity": round(branch.tortuosity, 4),
@@ -107,18 +108,28 @@ class Measures:
         }
 
 
-def measure(mask: Nifti1Image) -> Measures:
+def measure(mask: Nifti1Image, scan: Any = None) -> Measures:
     """Measure a vessel mask, in which every voxel but zero is vessel."""
     indices = vessel_indices(mask)
     if not len(indices):
         return Measures()
     lumen = Lumen(indices, mask.shape, affine_mm(mask))
     vessels = measure_calibre(lumen, trace_courses(Skeleton(lumen)))
+    marks, mark = np.unique(voxels(mask)[tuple(indices.T)], return_inverse=True)
+    given = are_artery_values(marks.tolist())
+    values = np.array([as_artery_value(int(m)) if given else NOT_CEREBRAL for m in marks], np.uint8)[mark]
+    volumes = np.bincount(values, minlength=NOT_CEREBRAL) * lumen.voxel_volume
     return Measures(
+        named_voxels=NamedVoxels(mask, indices, values),
+        arteries=[
+            ArteryMeasures(value, SEEN if volumes[value] else NOT_SEEN, volume_mm3=volumes[value] or None)
+            for value in ARTERIES
+            if given and value != NOT_CEREBRAL
+        ],
         volume_mm3=len(indices) * lumen.voxel_volume,
         piece_count=int(lumen.piece.max()) + 1,
         thinnest_judged_mm=thinnest_judged(lumen),
-        branches=_branches(vessels),
+        branches=branches_of(vessels),
         findings=find_findings(lumen, vessels),
     )
 
@@ -165,23 +176,8 @@ def vessel_indices(mask: Nifti1Image) -> np.ndarray:
     return np.column_stack(np.unravel_index(flat, array.shape, order))
 
 
-def _branches(vessels: list[Vessel]) -> list[Branch]:
-    numbers: dict[int, int] = {}
-    branches = []
-    for vessel in vessels:
-        course = vessel.course
-        nodes = [numbers.setdefault(node, len(numbers)) for node in course.nodes]
-        for (first, last), ends in zip(pairwise(course.cuts), pairwise(nodes), strict=True):
-            points, radius = course.points[first : last + 1], vessel.radius[first : last + 1]
-            if first == 0 and course.free[0]:
-                points, radius = np.vstack([vessel.tips[0], points]), np.append(radius[0], radius)
-            if last == course.cuts[-1] and course.free[1]:
-                points, radius = np.vstack([points, vessel.tips[1]]), np.append(radius, radius[-1])
-            if ends[0] != ends[1]:
-                branches.append(Branch(ends, points, radius))
-                continue
-            far = int(norms(points - points[0]).argmax())
-            node = numbers[-1 - len(numbers)] = len(numbers)  # under a key that no skeleton node has
-            branches.append(Branch((ends[0], node), points[: far + 1], radius[: far + 1]))
-            branches.append(Branch((node, ends[1]), points[far:], radius[far:]))
-    return sorted((b for b in branches if b.chord_mm > 0), key=lambda branch: -branch.length_mm)
+def name_arteries(mask: Any) -> Nifti1Image:
+    """A mask's artery values, on its grid."""
+    mask = mask if isinstance(mask, Nifti1Image) else load_mask(mask)
+    named = measure(mask).named_voxels
+    return (named or NamedVoxels(mask, np.empty((0, 3), int), np.empty(0, np.uint8))).image()

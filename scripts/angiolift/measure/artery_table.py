@@ -1,0 +1,34 @@
+"""The measures of each artery."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from angiolift.artery_values import ARTERIES, Artery
+
+SEEN, NOT_SEEN, OUTSIDE, TOO_THIN = "seen", "not seen", "outside the scan", "too thin for the voxels"
+
+
+@dataclass
+class ArteryMeasures:
+    """What was not measured is None, never 0."""
+
+    value: int
+    state: str
+    length_mm: float | None = None
+    volume_mm3: float | None = None
+    branch_count: int | None = None
+    tortuosity: float | None = None
+    trunk: str | None = None  # "M1", "A1" or "P1" for a tree, and otherwise the artery's own kind
+    trunk_state: str | None = None
+    trunk_length_mm: float | None = None
+    trunk_mean_diameter_mm: float | None = None
+    trunk_least_diameter_mm: float | None = None
+    leaves_scan: bool | None = None  # if so, its length and volume are only of the part inside
+
+    @property
+    def artery(self) -> Artery:
+        return ARTERIES[self.value]
+
+    def row(self) -> dict[str, Any]:
+        measured = {key: round(x, 3) if isinstance(x, float) else x for key, x in asdict(self).items()}
+        return {"artery": self.artery.name, "side": self.artery.side, **measured}
