@@ -2,9 +2,11 @@
 
 import argparse
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 
 from angiolift import __version__, commands
 from angiolift.errors import brief_errors, unknown
@@ -31,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _refuse_misspelt(arguments: Sequence[str], parser: argparse.ArgumentParser) -> None:
     known = parser._option_string_actions
-    for argument in arguments:
+    for argument in takewhile("--".__ne__, arguments):
         name = argument.partition("=")[0]
-        if name.startswith("--") and name != "--" and name not in known:
+        # Also with one dash: argparse would read -overwrite as -o verwrite.
+        if re.match(r"--.|-[^\W\d]", name) and name not in known:
             raise unknown("option", name, known)

@@ -14,10 +14,19 @@ def brief_errors() -> Iterator[None]:
     """Exit with the message alone, where a command or a config would show a traceback."""
     try:
         yield
-    except (InputError, OSError) as error:
-        raise SystemExit(f"angiolift: {error}") from None
+    except (InputError, OSError, MemoryError) as error:
+        raise SystemExit(f"angiolift: {describe(error)}") from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def describe(error: BaseException) -> str:
+    """The error in a user's words, where it has any."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory; crop the scan, or use a machine with more"
+    return str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:

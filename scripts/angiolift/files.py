@@ -5,12 +5,17 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from angiolift.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FILE_ENDINGS = {
+    *("nii", "gz", "hdr", "img", "nrrd", "nhdr", "mha", "mhd", "dcm", "mgz", "mgh", "mnc", "npy", "npz"),
+    *("h5", "tif", "tiff", "png", "jpg", "stl", "vtk", "zip", "pt", "pth"),
+    *("csv", "tsv", "xlsx", "json", "txt", "htm", "html", "pdf"),
+}
 _PACKAGE = Path(__file__).resolve().parent
 
 # Holds configs/ and models/: inside the package in a wheel, two levels up in a clone or a download.
@@ -27,8 +32,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.filename is None or str(error.filename) == str(partial):  # A full disk names no file.
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def refuse_existing(*paths: Path, overwrite: bool) -> None:
@@ -40,8 +50,19 @@ def refuse_existing(*paths: Path, overwrite: bool) -> None:
             raise InputError(f"{path}: already exists; choose another output, or add --overwrite")
 
 
+def refuse_file_as_folder(folder: Path) -> None:
+    """An output folder must not be a file, nor be made under a name that was meant for one."""
+    if folder.is_dir():
+        return
+    if folder.exists():
+        raise InputError(f"{folder}: already exists as a file; give a folder as the output")
+    if folder.suffix[1:].lower() in _FILE_ENDINGS:
+        raise InputError(f"{folder}: is named like a file, but this output is a folder; leave out the ending")
+
+
 def refuse_used_folder(folder: Path, otherwise: str = "") -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    refuse_file_as_folder(folder)
+    if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: already exists; give a new folder{otherwise}")
 
 
@@ -50,9 +71,10 @@ def write_json(path: Path, content: object) -> None:
         partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
 
 
-def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write one column for each key of any row. A list becomes one cell, and None an empty one."""
-    columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
+def write_table(path: Path, rows: Sequence[Mapping[str, object]], first: Sequence[str] = ()) -> None:
+    """Write the columns `first`, then each key of any row. A list becomes one cell, and None an empty one."""
+    keys = (key for row in sorted(rows, key=len, reverse=True) for key in row)
+    columns = list(dict.fromkeys([*first, *keys]))
     with (
         atomic_path(path) as partial,
         partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
@@ -60,6 +82,18 @@ def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    """The rows that `write_table` wrote, as text."""
+    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        return [
+            {key: _text(cell) for key, cell in row.items() if key} for row in csv.DictReader(file, restval="")
+        ]
+
+
+def _text(cell: str) -> str:
+    return cell[1:] if _cell(cell[1:]) == cell != cell[1:] else cell
 
 
 def _cell(value: object) -> object:
