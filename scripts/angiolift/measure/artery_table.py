@@ -1,7 +1,9 @@
 """The measures of each artery."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from angiolift.artery_values import ARTERIES, Artery
 
@@ -24,11 +26,15 @@ class ArteryMeasures:
     trunk_mean_diameter_mm: float | None = None
     trunk_least_diameter_mm: float | None = None
     leaves_scan: bool | None = None  # if so, its length and volume are only of the part inside
+    # From its origin along the trunk, and on along its main branch.
+    points_ras_mm: np.ndarray = field(default_factory=lambda: np.empty((0, 3)), repr=False)
+    radius_mm: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
 
     @property
     def artery(self) -> Artery:
         return ARTERIES[self.value]
 
     def row(self) -> dict[str, Any]:
-        measured = {key: round(x, 3) if isinstance(x, float) else x for key, x in asdict(self).items()}
+        figures = {key: x for key, x in vars(self).items() if not isinstance(x, np.ndarray)}
+        measured = {key: round(x, 3) if isinstance(x, float) else x for key, x in figures.items()}
         return {"artery": self.artery.name, "side": self.artery.side, **measured}

@@ -36,6 +36,7 @@ class Measures:
     arteries: list[ArteryMeasures] = field(default_factory=list, repr=False)  # none in a mask that is no head
     circle_of_willis: CircleOfWillis | None = field(default=None, repr=False)
     named_voxels: NamedVoxels | None = field(default=None, repr=False)  # None in an empty mask
+    has_sides: bool = True  # not where the file states no orientation
     naming_note: str = ""  # where the names came from, or why there are none
 
     def __str__(self) -> str:
