@@ -1,6 +1,6 @@
 import numpy as np
 
-from angiolift.phantoms.stream import SCENES_IN_TURN, SIZE, PhantomStream
+from angiolift.phantoms.stream import SCENES_IN_TURN, PhantomStream
 
 
 def test_a_sample_depends_on_seed_and_index_alone():
@@ -14,10 +14,10 @@ def test_a_sample_depends_on_seed_and_index_alone():
 def test_labels_follow_the_bright_vessels_through_flips_and_turns():
     contrasts = []
     for image, label, _ in map(PhantomStream(1).sample, range(SCENES_IN_TURN)):
-        assert image.shape == label.shape == (SIZE,) * 3
+        assert image.shape == label.shape
         assert (image.dtype, label.dtype) == (np.float32, bool)
         assert np.isfinite(image).all()
         if label.sum() > 100:
             contrasts.append(image[label].mean() / image[~label & (image > 0)].mean())
     assert len(contrasts) > SCENES_IN_TURN / 2
-    assert min(contrasts) > 1.3
+    assert min(contrasts) > 1.1 and np.median(contrasts) > 1.5

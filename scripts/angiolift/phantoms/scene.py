@@ -1,4 +1,4 @@
-"""A random piece of a head, crowded with vessels of every kind: what the shipped model is trained on."""
+"""A random head or piece of one, crowded with vessels of every kind: what the shipped model is trained on."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,9 @@ from angiolift.phantoms.tissue import BRAIN, EYE, FACE, Tissue, head_tissue
 from angiolift.phantoms.vessels import Blood, Vessel, draw
 
 SPACING_MM = (0.3, 1.5)
+_WHOLE_HEADS = 0.08
+# Slabs and bars give the whole-scan views the widths and depths of a scan, at the cost of a cube.
+_SHAPES = {(64, 64, 64): 0.6, (128, 128, 24): 0.25, (224, 48, 32): 0.15}
 
 
 @dataclass
@@ -20,11 +23,9 @@ class Scene:
     blood: Blood
 
 
-def random_scene(rng: np.random.Generator, size: int) -> Scene:
-    """A cube of `size` voxels a side. Vessels ignore anatomy, so that only their look gives them away."""
-    in_plane = np.clip(log_uniform(rng, 0.29, 2.3), *SPACING_MM)
-    thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
-    grid = Grid.around(_place(rng), size, (in_plane, in_plane, thickness))
+def random_scene(rng: np.random.Generator) -> Scene:
+    """Vessels ignore anatomy, so that only their look gives them away."""
+    grid = _random_grid(rng)
     tissue = head_tissue(rng, grid)
     _add_strands(rng, grid, tissue)
     _add_specks(rng, grid, tissue)
@@ -36,6 +37,26 @@ def random_scene(rng: np.random.Generator, size: int) -> Scene:
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
     return Scene(grid, tissue, Blood(cover, signal, label & tissue.body))
+
+
+def _random_grid(rng: np.random.Generator) -> Grid:
+    if rng.random() < _WHOLE_HEADS:
+        spacing = rng.uniform(1.3, SPACING_MM[1])
+        size_mm = np.array([172, 208, rng.uniform(50, 130)])
+        return Grid.around((0, -12, rng.uniform(-20, 45)), np.rint(size_mm / spacing), spacing)
+    in_plane = np.clip(log_uniform(rng, 0.29, 1.8), *SPACING_MM)
+    thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
+    shape = rng.permutation(list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))])
+    # A long axis reaches into the head, and not out into the air.
+    centre = _place(rng)
+    centre += (BRAIN[0] - centre) * (shape * in_plane / 200).clip(max=1) * (shape > 100)
+    return Grid.around(centre, shape, (in_plane, in_plane, thickness))
+
+
+def _crowd(grid: Grid) -> float:
+    """How many vessels cross the grid, for each that crosses a cube of 64 voxels."""
+    x, y, z = grid.shape
+    return min((x * y + y * z + z * x) / (3 * 64**2), 2.0)
 
 
 def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
@@ -66,7 +87,7 @@ def _add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
 
 def _add_specks(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
     """Bright spots and dashes, as noise and ghosts give: a vessel goes on, and they end."""
-    count, voxel = rng.integers(60), float(grid.spacing.mean())
+    count, voxel = int(rng.integers(60) * _crowd(grid)), float(grid.spacing.mean())
     specks = []
     for centre in grid.origin + grid.extent * rng.random((count, 3)):
         points = centre + np.linspace(-1, 1, 7)[:, None] * rng.normal(0, 0.8 * voxel, 3)
@@ -102,10 +123,11 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
         radius = log_uniform(rng, 1.1 * tip, 1.4) if rng.random() < 0.65 else log_uniform(rng, 1.4, 3.5)
         vessels += _trunk(rng, grid, rng.choice(body), radius, step)
     if len(brain) > 200:
-        for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2))):
+        for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2) * _crowd(grid))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
     reach = grid.extent * 0.1
-    targets = rng.choice(brain if len(brain) > 200 else body, int(rng.integers(3, 12) * (0.5 + 2 * voxel**2)))
+    branches = int(rng.integers(3, 12) * (0.5 + 2 * voxel**2) * _crowd(grid))
+    targets = rng.choice(brain if len(brain) > 200 else body, branches)
     vessels += grow(rng, vessels, targets + rng.normal(0, reach, targets.shape), tip_mm=tip, step=step)
     if rng.random() < 0.08:
         vessels += _trunk(rng, grid, rng.choice(body), rng.uniform(3.5, 6), step)

@@ -1,31 +1,38 @@
 """An endless supply of training samples."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from angiolift.phantoms.exports import Export
+from angiolift.phantoms.growth import log_uniform
 from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
 from angiolift.phantoms.scene import Scene, random_scene
 
-SIZE = 64
-SCANS_PER_SCENE = 12  # Drawing a scene costs several times as much as scanning it.
+SCANS_PER_SCENE = 16  # Drawing a scene costs several times as much as scanning it.
 SCENES_IN_TURN = 16  # Neighbouring samples come from different scenes.
+_TIGHT_CROPS = 0.15
 
 
 class Sample(NamedTuple):
     """A float32 image with raw intensities, and its boolean label.
 
-    `tissue` is the level that the whole head around the cube would show. None leaves it to be measured.
+    Its levels are to be measured on `whole`: the image itself, or a stand-in for the head around it.
     """
 
     image: np.ndarray
     label: np.ndarray
-    tissue: float | None
+    whole: np.ndarray
+
+    @property
+    def tissue(self) -> str:
+        return "tissue"
 
 
 class PhantomStream:
-    """Cubes of 64 voxels at 0.3 to 1.5 mm. They are quickest when asked for in order."""
+    """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -35,20 +42,46 @@ class PhantomStream:
         turn = index // (SCANS_PER_SCENE * SCENES_IN_TURN)
         scene = _scene(self.seed, turn * SCENES_IN_TURN + index % SCENES_IN_TURN)
         rng = np.random.default_rng([self.seed, index, 1])
-        protocol = Protocol.random(rng, scene.grid.spacing)
+        protocol = _raw_protocol(rng, scene.grid.spacing)
         image, label = acquire(rng, scene.tissue, scene.blood, protocol)
-        tissue = None
-        if rng.random() < 0.85:
-            # With some air a sample has a whole head's floor. The others pass for tight crops.
-            image[0], label[0] = rng.rayleigh(0.05 * BRAIN_LEVEL, image[0].shape), False
-            # Measured in a cube of scalp, tissue would be fat, and bright fat would never be seen.
-            if protocol.background == 1 and rng.random() < 0.8:
-                tissue = BRAIN_LEVEL * rng.uniform(0.8, 1.15)
+        export = Export.random(rng) if protocol.background == 1 else Export(cut=protocol.noise_gate)
+        # A coil or a ramp along the slab makes one part of a head brighter than another.
+        shade = log_uniform(rng, 0.45, 2.2) if rng.random() < 0.15 else log_uniform(rng, 0.88, 1.3)
+        is_measured_alone = protocol.background < 1 or rng.random() < _TIGHT_CROPS
+        if is_measured_alone or export.cut:
+            shade = 1
+        elif export.ceiling < np.inf:
+            shade = min(shade, export.ceiling / 1.2)
+        image = export.apply(rng, image * (shade / BRAIN_LEVEL))
         flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist()), rng.permutation(3)
         image, label = (np.flip(volume, flips).transpose(order).copy() for volume in (image, label))
-        return Sample(image, label, tissue)
+        return Sample(image, label, image if is_measured_alone else export.apply(rng, _head(rng, protocol)))
+
+
+def _raw_protocol(rng: np.random.Generator, spacing: np.ndarray) -> Protocol:
+    """Clipping and cuts are left to the export, and spare no fat."""
+    protocol = Protocol.random(rng, spacing)
+    return replace(
+        protocol,
+        fat=float(np.copysign(rng.triangular(0.5, 2, 3), protocol.fat)),
+        inflow=log_uniform(rng, 0.7, 1.35),
+        noise=log_uniform(rng, 0.03, 0.14),
+        ceiling=np.inf,
+        ripple=0,
+        noise_gate=protocol.noise_gate * (protocol.background < 1),
+    )
+
+
+def _head(rng: np.random.Generator, protocol: Protocol) -> np.ndarray:
+    """Air, brain, fat and blood in a head's shares. In a piece of scalp, fat would be taken for tissue."""
+    spread = np.hypot(protocol.noise * rng.uniform(0.9, 1.3), rng.uniform(0.01, 0.08))
+    head = np.exp(spread * rng.standard_normal((32, 32, 16), dtype=np.float32), dtype=np.float32)
+    head[:16, :16] = head[16:, 16:] = rng.rayleigh(protocol.noise, (16, 16, 16))
+    head[31, :16] *= abs(protocol.fat) * rng.uniform(0.5, 1)
+    head[0:3, 28:] *= np.linspace(1.2, 6, 16)
+    return head
 
 
 @lru_cache(maxsize=SCENES_IN_TURN)
 def _scene(seed: int, number: int) -> Scene:
-    return random_scene(np.random.default_rng([seed, number, 2]), SIZE)
+    return random_scene(np.random.default_rng([seed, number, 2]))

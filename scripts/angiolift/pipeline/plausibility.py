@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from angiolift.pipeline.intensity import lattice_step, measure_levels
+from angiolift.pipeline.levels import lattice_step, measure_levels
 
 _BRIGHTEST_SHARE, _FEWEST_PEAKS, _MOST_PEAKS = 0.0005, 20, 200
 _NEARLY_EMPTY = 1e-4  # Of the volume. The arteries of a whole head fill over ten times as much.

@@ -1,5 +1,6 @@
 """Stages two and three: small perceptrons on the cells, and then the voxels, that are left."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -40,7 +41,7 @@ class CellHead(nn.Module):
 
 
 class _Round(nn.Module):
-    """Each voxel hears a short message from each of its neighbours."""
+    """Each voxel, or cell, hears a short message from each of its neighbours."""
 
     def __init__(self, width: int, message: int) -> None:
         super().__init__()
@@ -57,6 +58,19 @@ class _Round(nn.Module):
         return (self.update(heard).add_(state),)
 
 
+class CellRounds(nn.ModuleList):
+    """Messages among cells travel twice as far as among voxels, and tell a speck from a vessel."""
+
+    def __init__(self, width: int, message: int, rounds: int) -> None:
+        super().__init__(_Round(width, message) for _ in range(rounds))
+
+    def forward(self, state: Tensor, cells: Tensor, shape: Sequence[int]) -> Tensor:
+        rows = _neighbour_rows(cells, shape)
+        for step in self:
+            state = step(state, rows)
+        return state
+
+
 class VoxelHead(nn.Module):
     """Decides each voxel, from its cell's features, the 5×5×5 voxels around it, and its neighbours."""
 
@@ -70,9 +84,7 @@ class VoxelHead(nn.Module):
 
     def forward(self, volume: Tensor, voxels: Tensor, cell_features: Tensor, owners: Tensor) -> list[Tensor]:
         """Logits for `(N, 3)` voxels: the last alone, or in training those before each round too."""
-        around = Neighbourhood(voxels, volume.shape)
-        (rows,) = in_chunks(around.rows_around, around.places, rows=_CHUNK_ROWS)
-        del around
+        rows = _neighbour_rows(voxels, volume.shape)
         (state,) = in_chunks(partial(self._embed, volume, cell_features), voxels, owners, rows=_CHUNK_ROWS)
         logits = []
         for step in self.rounds:
@@ -85,6 +97,11 @@ class VoxelHead(nn.Module):
         window = windows(volume, voxels, range(-2, 3))
         known = torch.cat([cell_features.index_select(0, owners), window.mean(1, keepdim=True)], 1)
         return (self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_()),)
+
+
+def _neighbour_rows(places: Tensor, shape: Sequence[int]) -> Tensor:
+    around = Neighbourhood(places, shape)
+    return in_chunks(around.rows_around, around.places, rows=_CHUNK_ROWS)[0]
 
 
 def _of_contrast(layer: nn.Linear, window: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from angiolift.chunks import allocate, rows_on_device
-from angiolift.networks.lift.heads import CellHead, VoxelHead
+from angiolift.networks.lift.heads import CellHead, CellRounds, VoxelHead
 from angiolift.networks.lift.rays import CELL, Rays, RayStage
 
 REJECTED = -16.0  # The logit of a voxel that a gate turned away.
@@ -40,6 +40,7 @@ class LiftNet(nn.Module):
         voxel_width: Hidden units for each voxel that passes the second.
         message: Numbers that a voxel tells its neighbours in each round.
         rounds: Rounds of such messages.
+        cell_rounds: Rounds of messages before those, among the cells that hold such voxels.
         context_share: Share of training steps that see the whole-scan projections. At 0, nothing does.
         training_limit: Most cells, and most voxels, that one training step follows past each gate.
     """
@@ -54,10 +55,12 @@ class LiftNet(nn.Module):
         rounds: int = 3,
         context_share: float = 0.9,
         training_limit: int = 6000,
+        cell_rounds: int = 0,
     ) -> None:
         super().__init__()
         self.rays = RayStage(features, context_features)
         self.cells = CellHead(features[0], cell_width)
+        self.cell_rounds = CellRounds(cell_width, message, cell_rounds)
         self.voxels = VoxelHead(cell_width, voxel_width, message, rounds)
         self.context_share = context_share
         self.training_limit = training_limit
@@ -91,7 +94,7 @@ class LiftNet(nn.Module):
         planes = cells[:, 0].contiguous()
         block = rows_on_device(max(_BLOCK_CELLS, volume.numel() // 1024), volume)
         # A margin as wide as messages travel makes the result that of one block.
-        margin = math.ceil(len(self.voxels.rounds) / CELL)
+        margin = math.ceil(len(self.voxels.rounds) / CELL) + len(self.cell_rounds)
         for first, last in pairwise([*planes[::block].unique().tolist(), len(rays.scores)]):
             start, stop = torch.searchsorted(planes, planes.new_tensor([first - margin, last + margin]))
             stages = self._follow(volume, rays, cells[start:stop])
@@ -112,6 +115,11 @@ class LiftNet(nn.Module):
             voxels[:, 2] < volume.shape[2]
         )
         voxels, owners = voxels[inside], owners[inside]
+        if self.cell_rounds:
+            is_held = (scores > 0).any(1)
+            held = is_held.nonzero()[:, 0]
+            cell_features = self.cell_rounds(cell_features[held], cells[held], rays.scores.shape)
+            owners = (is_held.cumsum(0) - 1)[owners]
         logits = self.voxels(volume, voxels, cell_features, owners)
         sifted = cells[:0, 0]
         if self.training:
