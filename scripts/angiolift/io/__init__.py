@@ -12,14 +12,19 @@ from angiolift.io.image import (
     vessel_voxels,
     voxels,
 )
-from angiolift.io.load import as_scan, load_mask, load_scan
+from angiolift.io.label import read_label
+from angiolift.io.load import as_scan, load_mask, load_scan, read_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
+from angiolift.io.volume import Label, Scan, Volume
 
 __all__ = [
     "MASK_SUFFIXES",
     "VIEW_AXES",
+    "Label",
     "RasAxes",
+    "Scan",
+    "Volume",
     "affine_mm",
     "align_to",
     "as_scan",
@@ -33,6 +38,8 @@ __all__ = [
     "not_finite_notes",
     "on_grid_of",
     "places_of",
+    "read_label",
+    "read_scan",
     "save_mask",
     "scan_name",
     "upright",

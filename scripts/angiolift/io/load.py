@@ -8,10 +8,12 @@ from nibabel.spatialimages import SpatialImage
 
 from angiolift.errors import InputError
 from angiolift.io import checks
-from angiolift.io.image import affine_mm, from_affine, source_of, voxels, with_geometry
+from angiolift.io.geometry import geometry_of, states_orientation
+from angiolift.io.image import UNKNOWN_ORIENTATION, affine_mm, from_affine, source_of, voxels, with_geometry
 from angiolift.io.names import ITK_SUFFIXES, NIFTI_SUFFIXES, image_suffix
 from angiolift.io.nifti import read_nifti
 from angiolift.io.sniff import is_dicom_file
+from angiolift.io.volume import Scan, Volume
 
 
 def load_scan(path: str | Path, *, series: int | None = None) -> Nifti1Image:
@@ -43,6 +45,8 @@ def as_scan(scan: str | Path | SpatialImage, *, series: int | None = None) -> Ni
     """`load_scan` for a path; the same checks, without a copy, for an image in memory."""
     if isinstance(scan, str | Path):
         return load_scan(scan, series=series)
+    if isinstance(scan, Scan):
+        return untyped(scan)
     if not isinstance(scan, SpatialImage):
         raise InputError(f"a scan must be a path or a nibabel image, not {type(scan).__name__}.")
     source = source_of(scan)
@@ -57,6 +61,36 @@ def as_scan(scan: str | Path | SpatialImage, *, series: int | None = None) -> Ni
     image = with_geometry(array, scan.header, affine) if is_nifti else from_affine(array, affine)
     image.extra.update(scan.extra)
     return _finished(image, source)
+
+
+def read_scan(source: str | Path | SpatialImage | Scan, series: int | str | None = None) -> Scan:
+    """Read and check a scan. One that is already a `Scan` is returned as it is."""
+    return source if isinstance(source, Scan) else typed(as_scan(source, series=series))  # type: ignore[arg-type]
+
+
+def typed(image: Nifti1Image) -> Scan:
+    notes, path = image.extra.get("notes", []), Path(source_of(image))
+    return Scan(
+        voxels=voxels(image),
+        affine=affine_mm(image),
+        header=geometry_of(image.header),
+        source=source_of(image),
+        notes=notes,
+        is_oriented=UNKNOWN_ORIENTATION not in notes and states_orientation(image.header),
+        files=image.extra.get("files") or [path],
+        modality=image.extra.get("modality") or None,
+        stack=image.extra.get("dicom"),
+    )
+
+
+def untyped(scan: Volume | Nifti1Image) -> Nifti1Image:
+    if not isinstance(scan, Volume):
+        return scan
+    image = scan.on_grid(scan.voxels)
+    image.extra.update(source=scan.source, notes=scan.notes, files=scan.files)
+    if isinstance(scan, Scan):
+        image.extra.update(modality=scan.modality, dicom=scan.stack)
+    return image
 
 
 def _load(path: Path, series: int | None) -> Nifti1Image:

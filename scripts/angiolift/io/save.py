@@ -9,16 +9,21 @@ from angiolift.errors import InputError
 from angiolift.files import atomic_path, refuse_existing
 from angiolift.io.align import align_to
 from angiolift.io.image import on_grid_of, source_of
+from angiolift.io.load import untyped
 from angiolift.io.names import ITK_SUFFIXES, MASK_SUFFIXES, image_suffix
 from angiolift.io.nifti import write_nifti
+from angiolift.io.volume import Label, Volume
 
 
-def check_output(path: str | Path, *, scan: Nifti1Image | None = None, overwrite: bool = False) -> None:
+def check_output(
+    path: str | Path, *, scan: Volume | Nifti1Image | None = None, overwrite: bool = False
+) -> None:
     """Refuse a mask's path before the work of making the mask. `save_mask` checks the same."""
     path = Path(path)
     if image_suffix(path) not in MASK_SUFFIXES:
         raise InputError(f"{path}: not a mask's name. End it in one of {', '.join(MASK_SUFFIXES)}.")
     if scan is not None:
+        scan = untyped(scan)
         series = scan.extra.get("dicom")
         if image_suffix(path) == ".dcm" and series is None:
             raise InputError(
@@ -33,9 +38,11 @@ def check_output(path: str | Path, *, scan: Nifti1Image | None = None, overwrite
     refuse_existing(path, overwrite=overwrite)
 
 
-def save_mask(mask: Nifti1Image, path: str | Path, *, scan: Nifti1Image, overwrite: bool = False) -> None:
+def save_mask(
+    mask: Nifti1Image | Label, path: str | Path, *, scan: Volume | Nifti1Image, overwrite: bool = False
+) -> None:
     """Write a mask, or probabilities, on the scan's grid in the format that the suffix names."""
-    path = Path(path)
+    path, mask, scan = Path(path), untyped(mask), untyped(scan)
     check_output(path, scan=scan, overwrite=overwrite)
     image = on_grid_of(scan, np.asfortranarray(align_to(mask, scan)))
     suffix = image_suffix(path)
