@@ -20,8 +20,12 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.globals.update(version=__version__, caution=CAUTION)
 
 
+def render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
 def save_html(template: str, path: Path, **values: object) -> None:
-    text = _TEMPLATES.get_template(template).render(values)
+    text = render(template, **values)
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="backslashreplace")
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from nibabel import Nifti1Image
 
+from angiolift.io import Scan, read_scan
 from angiolift.measure import measure
 from angiolift.measure.findings import Finding
 from angiolift.measure.measures import EMPTY
@@ -39,13 +40,20 @@ class ScanReport:
     """
 
     def __init__(
-        self, name: str, scan: Nifti1Image, mask: Nifti1Image, *, model: str, warnings: Sequence[str] = ()
+        self,
+        name: str,
+        scan: Scan | Nifti1Image,
+        mask: Nifti1Image,
+        *,
+        model: str,
+        warnings: Sequence[str] = (),
     ) -> None:
         self.name, self.model = name, model
-        self.volume = Volume.of(scan, mask)
-        self.measures = measure(mask)
+        scan = read_scan(scan)
+        self.volume = Volume.of(scan.on_grid(scan.voxels), mask)
+        self.measures = measure(mask, scan)
         self.warnings = list(warnings) or ([] if self.measures.volume_mm3 else [EMPTY])
-        self.notes = scan.extra.get("notes", [])
+        self.notes = scan.notes
         self._shown = self.measures.findings[:MOST_FINDINGS_SHOWN]
         marked = self._shown[:MOST_FINDINGS_MARKED]
         self._positions = np.array([finding.position_ras_mm for finding in marked]).reshape(-1, 3)
@@ -58,6 +66,7 @@ class ScanReport:
         grid = {"spacing": self.volume.spacing, "field_of_view": self.volume.size_mm}
         return {
             **self.measures.totals(),
+            **self.measures.cerebral_totals(),
             **{f"{kind}s": kinds[kind] for kind in ("narrowing", "bulge", "gap")},
             **{
                 f"{name}_{axis}_mm": round(float(size), 4)
@@ -67,9 +76,13 @@ class ScanReport:
             "model": self.model,
             "warnings": self.warnings,
             "notes": self.notes,
+            "arteries": self.measures.artery_rows(),
         }
 
-    def save_picture(self, path: Path, *, side: int, views: int = 3) -> None:
+    def save_thumbnail(self, path: Path) -> None:
+        self.save_picture(path, side=220, views=2)
+
+    def save_picture(self, path: Path, *, side: int = 560, views: int = 3) -> None:
         save_sheet(self._stills[:views], path, side=side)
 
     def save_page(self, path: Path, *, index: Path | None = None) -> None:
