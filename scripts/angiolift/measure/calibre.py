@@ -28,6 +28,8 @@ class Vessel:
     tube_radius: np.ndarray  # the same, but 0 where it is a sheet or a tangle and so no reference
     depth: np.ndarray  # of the cross-section's deepest voxel
     tips: tuple[np.ndarray, np.ndarray]  # where it really starts and ends, beyond the points of a dead end
+    voxels: np.ndarray  # the rows of the lumen that it owns
+    voxel_point: np.ndarray  # for each of those, its nearest point
 
     @property
     def width(self) -> np.ndarray:
@@ -134,7 +136,7 @@ def _vessel(
         end = _tip(lumen, voxels, position - along[-1], end, radius[-_END_POINTS:].mean())
     # In a round tube, the largest ball that fits has the tube's own radius.
     is_tube = maximum_filter1d(depth, 2 * int(lumen.step / lumen.spacing.min()) + 1) >= 0.8 * radius
-    return Vessel(course, along, radius, radius * is_tube, depth, (start, end))
+    return Vessel(course, along, radius, radius * is_tube, depth, (start, end), voxels, point)
 
 
 def _density(positions: np.ndarray, along: np.ndarray, blur: float) -> np.ndarray:

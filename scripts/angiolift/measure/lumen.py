@@ -8,11 +8,15 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
+from angiolift.errors import InputError
 from angiolift.measure.curves import norms
 
 # One of each opposite pair among a voxel's 26 neighbours.
 _FORWARD = np.array([offset for offset in product((-1, 0, 1), repeat=3) if offset > (0, 0, 0)])
 _SEARCHED_VOXELS = 12
+# Trees have 1 to 3 voxels for each face of their wall, and under 6 with a giant sac on the finest grid.
+_SOLID_VOXELS_PER_FACE = 8
+_LARGEST_SOLID_VOXELS = 500_000
 _FACES = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
 
 
@@ -34,6 +38,12 @@ class Lumen:
         self._padded = np.add(shape, 2)  # so that no neighbour wraps round to the next row
         self._strides = np.array([self._padded[1] * self._padded[2], self._padded[2], 1])
         self._keys = np.sort((indices + 1) @ self._strides)
+        exposed = [~self._neighbours(face)[1] for face in _FACES]
+        if len(indices) > max(_LARGEST_SOLID_VOXELS, _SOLID_VOXELS_PER_FACE * np.count_nonzero(exposed)):
+            raise InputError(
+                f"the mask is a solid of {len(indices):,} voxels, not vessels. "
+                "Give a mask of vessels, as `angiolift segment` writes."
+            )
         self.points = self._positions(self._keys)
 
         lengths = np.linalg.norm(_FORWARD @ affine[:3, :3].T, axis=1)
@@ -42,7 +52,6 @@ class Lumen:
         self._graph = self.links.tocsr()
         self.piece = connected_components(self._graph, directed=False)[1]
 
-        exposed = [~self._neighbours(face)[1] for face in _FACES]
         beside = [self._keys[rows] + face @ self._strides for rows, face in zip(exposed, _FACES, strict=True)]
         self._wall = KDTree(self._positions(np.unique(np.concatenate(beside))), balanced_tree=False)
         # Deep in a solid the whole wall is about as near, and a search would visit all of it.

@@ -13,7 +13,12 @@ import networkx as nx
 import numpy as np
 from scipy.spatial import KDTree
 
+from angiolift.errors import InputError
 from angiolift.measure.lumen import Lumen
+
+# A whole head with its scalp has about 3,000 branches before pruning, and 300 loops.
+MAX_BRANCHES = 50_000
+MAX_LOOPS = 5_000
 
 Chain = list[int]  # cross-sections from one end or junction to the next
 
@@ -33,6 +38,8 @@ class Skeleton:
         self.lumen = lumen
         section = _cross_sections(lumen)
         sizes = np.bincount(section)
+        edges = _edges(lumen, section)
+        _refuse_a_tangle(edges, loops=len(edges) - len(sizes) + int(lumen.piece.max()) + 1)
         self.centre = np.column_stack([np.bincount(section, axis) / sizes for axis in lumen.points.T])
         self.depth = lumen.depth_at(self.centre)
         np.maximum.at(self.depth, section, lumen.depth)
@@ -40,10 +47,7 @@ class Skeleton:
         self.piece = np.zeros(len(sizes), dtype=int)
         self.piece[section] = lumen.piece
 
-        first, second = section[lumen.links.row], section[lumen.links.col]
-        between = first != second
-        pairs = np.unique(first[between].astype(np.int64) * len(sizes) + second[between])
-        self.graph = nx.Graph(np.column_stack(np.divmod(pairs, len(sizes))).tolist())
+        self.graph = nx.Graph(edges.tolist())
         self.chains = list(self._walk())
         while self._prune_spurs() or self._open_small_loops() or self._merge_close_junctions():
             self.chains = list(self._walk())
@@ -118,6 +122,25 @@ class Skeleton:
                 self.graph.add_edges_from((kept, node) for node in others)
                 moved.update([*chain, *others])
         return bool(moved)
+
+
+def _edges(lumen: Lumen, section: np.ndarray) -> np.ndarray:
+    """(E, 2) the cross-sections that touch, each pair once."""
+    first, second = section[lumen.links.row], section[lumen.links.col]
+    between = first != second
+    low, high = np.sort([first[between], second[between]], axis=0).astype(np.int64)
+    return np.column_stack(np.divmod(np.unique(low * len(section) + high), len(section)))
+
+
+def _refuse_a_tangle(edges: np.ndarray, loops: int) -> None:
+    degree = np.bincount(edges.ravel())
+    branches = degree[degree != 2].sum() // 2
+    for count, limit, what in (loops, MAX_LOOPS, "loops"), (branches, MAX_BRANCHES, "branches"):
+        if count > limit:
+            raise InputError(
+                f"the mask has {count:,} {what}, and the limit is {limit:,}: it looks like noise. "
+                "Give a mask of vessels, as `angiolift segment` writes, or crop it."
+            )
 
 
 def _widest_around(centre: np.ndarray, depth: np.ndarray) -> np.ndarray:
