@@ -27,15 +27,10 @@ def run(options: Namespace) -> None:
     output = options.output
     if output.suffix.lower() != ".json":
         raise InputError(f"{output}: the measures are JSON; give an output that ends in .json")
-    surface, centrelines, findings = map(
-        output.with_suffix, (".surface.stl", ".centrelines.vtk", ".findings.mrk.json")
-    )
-    refuse_existing(output, surface, centrelines, findings, overwrite=options.overwrite)
+    refuse_existing(output, *export.files_beside(output), overwrite=options.overwrite)
 
     mask = load_mask(options.mask)
     measures = measure(mask)
-    export.save_surface(mask, surface)
-    export.save_centrelines(measures, centrelines)
-    export.save_findings(measures, findings)
+    export.save_geometry(mask, measures, output)
     export.save_measures(measures, output)
     print(*mask.extra.get("notes", ()), summary(measures), f"Wrote {output}", sep="\n")
