@@ -1,0 +1,1 @@
+"""Names for the vessels of a head: graph -> sections -> network -> anatomy. Only `training` needs torch."""
