@@ -1,5 +1,6 @@
-"""Measures of a vessel mask: lumen -> skeleton -> centrelines -> calibre -> findings."""
+"""Measures of a vessel mask: lumen -> skeleton -> centrelines -> calibre -> names -> findings."""
 
-from angiolift.measure.measures import Measures, measure, name_arteries
+from angiolift.measure.measures import Measures, measure
+from angiolift.measure.naming import name_arteries
 
 __all__ = ["Measures", "measure", "name_arteries"]

@@ -20,6 +20,7 @@ class Branch:
     nodes: tuple[int, int]
     points_ras_mm: np.ndarray = field(repr=False)
     radius_mm: np.ndarray = field(repr=False)
+    rows: np.ndarray = field(repr=False)  # of its points among those of all vessels, one after another
     artery: str = "not cerebral"  # the name of most of its length
     segment: str | None = None  # "M1", "A1" or "P1", where most of it is one
 
@@ -40,21 +41,24 @@ class Branch:
 def branches_of(vessels: list[Vessel]) -> list[Branch]:
     """The longest first."""
     numbers: dict[int, int] = {}
-    branches = []
+    branches, offset = [], 0
     for vessel in vessels:
         course = vessel.course
         nodes = [numbers.setdefault(node, len(numbers)) for node in course.nodes]
         for (first, last), ends in zip(pairwise(course.cuts), pairwise(nodes), strict=True):
-            points, radius = course.points[first : last + 1], vessel.radius[first : last + 1]
-            if first == 0 and course.free[0]:
-                points, radius = np.vstack([vessel.tips[0], points]), np.append(radius[0], radius)
-            if last == course.cuts[-1] and course.free[1]:
-                points, radius = np.vstack([points, vessel.tips[1]]), np.append(radius, radius[-1])
+            has_start, has_end = first == 0 and course.free[0], last == course.cuts[-1] and course.free[1]
+            own = np.arange(first - has_start, last + 1 + has_end).clip(first, last)
+            points, radius, rows = course.points[own], vessel.radius[own], offset + own
+            if has_start:
+                points[0] = vessel.tips[0]
+            if has_end:
+                points[-1] = vessel.tips[1]
             if ends[0] != ends[1]:
-                branches.append(Branch(ends, points, radius))
+                branches.append(Branch(ends, points, radius, rows))
                 continue
             far = int(norms(points - points[0]).argmax())
             node = numbers[-1 - len(numbers)] = len(numbers)  # under a key that no skeleton node has
-            branches.append(Branch((ends[0], node), points[: far + 1], radius[: far + 1]))
-            branches.append(Branch((node, ends[1]), points[far:], radius[far:]))
+            for part, half in (((ends[0], node), slice(far + 1)), ((node, ends[1]), slice(far, None))):
+                branches.append(Branch(part, points[half], radius[half], rows[half]))
+        offset += len(course.points)
     return sorted((b for b in branches if b.chord_mm > 0), key=lambda branch: -branch.length_mm)

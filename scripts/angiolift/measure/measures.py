@@ -1,27 +1,22 @@
 """From a mask to its measures."""
 
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nibabel import Nifti1Image
 
-from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, are_artery_values, as_artery_value
-from angiolift.errors import InputError
-from angiolift.io import affine_mm, load_mask, vessel_voxels, voxels
-from angiolift.io.image import source_of
-from angiolift.measure.artery_table import NOT_SEEN, SEEN, ArteryMeasures
-from angiolift.measure.branches import Branch, branches_of
-from angiolift.measure.calibre import measure_calibre
-from angiolift.measure.centrelines import trace_courses
-from angiolift.measure.circle import CircleOfWillis
-from angiolift.measure.findings import Finding, find_findings, thinnest_judged
-from angiolift.measure.lumen import Lumen
-from angiolift.measure.naming import NamedVoxels
-from angiolift.measure.skeleton import Skeleton
+from angiolift.io import Scan, read_label, read_scan
+from angiolift.measure.artery_table import SEEN, ArteryMeasures, measure_arteries
+from angiolift.measure.branches import Branch
+from angiolift.measure.circle import CircleOfWillis, circle_of_willis
+from angiolift.measure.finding import Findings
+from angiolift.measure.findings import find_findings, thinnest_judged
+from angiolift.measure.naming import NO_HEAD, NO_SIDES, Mask, NamedVoxels, given_names, model_names
+from angiolift.measure.signal import Signal
+from angiolift.measure.tracing import Tracing, vessel_places
 
-MAX_VESSEL_VOXELS = 5_000_000
-MAX_LABELS = 128
 EMPTY = "The mask is empty: there are no vessels to measure."
 CAUTION = "Findings are pointers for a reader, not a diagnosis. No finding does not mean normal."
 
@@ -32,7 +27,7 @@ class Measures:
     piece_count: int = 0
     thinnest_judged_mm: float = 0.0
     branches: list[Branch] = field(default_factory=list, repr=False)
-    findings: list[Finding] = field(default_factory=list, repr=False)
+    findings: Findings = field(default_factory=Findings, repr=False)
     arteries: list[ArteryMeasures] = field(default_factory=list, repr=False)  # none in a mask that is no head
     circle_of_willis: CircleOfWillis | None = field(default=None, repr=False)
     named_voxels: NamedVoxels | None = field(default=None, repr=False)  # None in an empty mask
@@ -83,16 +78,7 @@ class Measures:
             "naming_note": self.naming_note,
             "arteries": self.artery_rows(),
             "circle_of_willis": asdict(self.circle_of_willis) if self.circle_of_willis else None,
-            "findings": [
-                {
-                    "kind": finding.kind,
-                    "position_ras_mm": finding.position_ras_mm.round(2).tolist(),
-                    "percent": round(float(finding.percent), 1),
-                    "diameter_mm": round(float(finding.diameter_mm), 2),
-                    "vessel_diameter_mm": round(float(finding.vessel_diameter_mm), 2),
-                }
-                for finding in self.findings
-            ],
+            "findings": [finding.to_json() for finding in self.findings],
             "branches": [
                 {
                     "nodes": branch.nodes,
@@ -109,29 +95,34 @@ class Measures:
         }
 
 
-def measure(mask: Nifti1Image, scan: Any = None) -> Measures:
-    """Measure a vessel mask, in which every voxel but zero is vessel."""
-    indices = vessel_indices(mask)
-    if not len(indices):
+def measure(mask: Mask, scan: str | Path | Nifti1Image | Scan | None = None) -> Measures:
+    """Measure a vessel mask, in which every voxel but zero is vessel.
+
+    Args:
+        mask: A path or an image. If it holds artery values, they are taken as its names.
+        scan: The scan that it is of, which tells whether signal goes on beyond a gap.
+    """
+    label = read_label(mask)
+    places = vessel_places(label)
+    if not len(places[0]):
         return Measures()
-    lumen = Lumen(indices, mask.shape, affine_mm(mask))
-    vessels = measure_calibre(lumen, trace_courses(Skeleton(lumen)))
-    marks, mark = np.unique(voxels(mask)[tuple(indices.T)], return_inverse=True)
-    given = are_artery_values(marks.tolist())
-    values = np.array([as_artery_value(int(m)) if given else NOT_CEREBRAL for m in marks], np.uint8)[mark]
-    volumes = np.bincount(values, minlength=NOT_CEREBRAL) * lumen.voxel_volume
+    tracing = Tracing(label, places)
+    lumen, named = tracing.lumen, given_names(label, places) or model_names(label, places, tracing)
+    is_head, has_sides = named.note != NO_HEAD, named.note != NO_SIDES
+    arteries = measure_arteries(tracing, named.values) if is_head else []
+    read = None if scan is None else read_scan(scan)
+    signal = read and Signal(read.voxels, read.affine)
     return Measures(
-        named_voxels=NamedVoxels(mask, indices, values),
-        arteries=[
-            ArteryMeasures(value, SEEN if volumes[value] else NOT_SEEN, volume_mm3=volumes[value] or None)
-            for value in ARTERIES
-            if given and value != NOT_CEREBRAL
-        ],
-        volume_mm3=len(indices) * lumen.voxel_volume,
+        volume_mm3=len(lumen.points) * lumen.voxel_volume,
         piece_count=int(lumen.piece.max()) + 1,
         thinnest_judged_mm=thinnest_judged(lumen),
-        branches=branches_of(vessels),
-        findings=find_findings(lumen, vessels),
+        branches=tracing.branches,
+        findings=find_findings(lumen, tracing.vessels, named.values if is_head and has_sides else None, signal),
+        arteries=[row for row in arteries if has_sides or not row.artery.side],
+        circle_of_willis=circle_of_willis(arteries) if is_head and has_sides else None,
+        named_voxels=named,
+        has_sides=has_sides,
+        naming_note=named.note,
     )
 
 
@@ -140,45 +131,24 @@ def summary(measures: Measures, most: int = 10) -> str:
     if not measures.volume_mm3:
         return EMPTY
     totals = measures.totals()
-    findings = [
-        f"  {rank}. {finding.kind} of {finding.percent:.0f}% at RAS {finding.position_ras_mm.round(1)}, "
-        f"in a {finding.vessel_diameter_mm:.1f} mm vessel"
-        for rank, finding in enumerate(measures.findings[:most], 1)
-    ]
+    findings = [f"  {rank}. {finding}" for rank, finding in enumerate(measures.findings[:most], 1)]
     return "\n".join(
         [
             f"Volume {totals['volume_mm3']:,.0f} mm3, length {totals['length_mm']:,.0f} mm, "
             f"branches {totals['branch_count']}, findings {len(measures.findings)}",
+            *_artery_lines(measures),
             *findings,
             f"{totals['too_thin_share']:.0%} of the length is too thin to judge. {CAUTION}",
         ]
     )
 
 
-def vessel_indices(mask: Nifti1Image) -> np.ndarray:
-    """The (N, 3) indices of a mask's vessel voxels."""
-    name = source_of(mask)
-    array = voxels(mask)
-    order: Any = "F" if array.flags.f_contiguous else "C"  # reading in storage order makes no copy
-    values = array.ravel(order)
-    inside = vessel_voxels(values)
-    count = np.count_nonzero(inside)
-    if count > MAX_VESSEL_VOXELS:
-        raise InputError(
-            f"{name}: {count:,} voxels are marked, and the limit is {MAX_VESSEL_VOXELS:,}. "
-            "Give a mask of vessels, as `angiolift segment` writes, or crop it."
-        )
-    flat = np.flatnonzero(inside)
-    if len(np.unique(values[flat])) > MAX_LABELS:
-        raise InputError(
-            f"{name}: has over {MAX_LABELS} different values, so it is a scan or a probability map. "
-            "Give a mask, as `angiolift segment` writes."
-        )
-    return np.column_stack(np.unravel_index(flat, array.shape, order))
-
-
-def name_arteries(mask: Any) -> Nifti1Image:
-    """A mask's artery values, on its grid."""
-    mask = mask if isinstance(mask, Nifti1Image) else load_mask(mask)
-    named = measure(mask).named_voxels
-    return (named or NamedVoxels(mask, np.empty((0, 3), int), np.empty(0, np.uint8))).image()
+def _artery_lines(measures: Measures) -> list[str]:
+    lines = [measures.naming_note] if measures.naming_note else []
+    volume, length = measures.cerebral_totals().values()
+    if volume is not None:
+        lines.append(f"Cerebral arteries: volume {volume:,.0f} mm3, length {length:,.0f} mm")
+    if circle := measures.circle_of_willis:
+        unseen = [f"{name} {one.state}" for name, one in circle.segments.items() if one.state != SEEN]
+        lines.append("Circle of Willis: " + "; ".join([", ".join(unseen) or "all segments seen", *circle.variants]))
+    return lines

@@ -1,22 +1,88 @@
-"""A mask, traced and named."""
+"""An artery value for every voxel of a mask: the one that it holds already, or else the model's."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from nibabel import Nifti1Image
+from nibabel.affines import apply_affine
+from scipy.spatial import KDTree
 
-from angiolift.io import on_grid_of
+from angiolift.arteries.namer import Names, name_graph
+from angiolift.arteries.network import BOTH_ACAS
+from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, are_artery_values, as_artery_value
+from angiolift.io import Label, read_label
+from angiolift.measure.tracing import Tracing, vessel_places
+
+Mask = str | Path | Nifti1Image | Label
+
+GIVEN = "The mask holds artery values, and they were taken as they are."
+NO_HEAD = "No arteries are named: the vessels do not look like those of a head."
+NO_SIDES = (
+    "The file does not say how the patient lay, so no side is claimed: "
+    "all paired arteries count as other cerebral arteries."
+)
+_SPECK_REACH_MM = 5  # a speck this near a tree is a faint part of it
+_SIDED = [value for value, artery in ARTERIES.items() if artery.side]
+_TREES = [value for value, artery in ARTERIES.items() if artery.kind in ("MCA", "ACA", "PCA", "other")]
 
 
 @dataclass
 class NamedVoxels:
     """The artery value of each vessel voxel of a mask."""
 
-    mask: Nifti1Image
-    indices: np.ndarray  # (N, 3), along the mask's own axes
-    values: np.ndarray  # (N,) uint8
+    label: Label
+    places: tuple[np.ndarray, ...]  # along the RAS axes
+    values: np.ndarray
+    note: str = ""
+
+    @property
+    def indices(self) -> np.ndarray:
+        """(N, 3) along the mask's own axes."""
+        to_own = np.linalg.solve(self.label.affine, self.label.axes.affine)
+        return apply_affine(to_own, np.column_stack(self.places)).round().astype(int)
 
     def image(self) -> Nifti1Image:
-        array = np.zeros(self.mask.shape, np.uint8, order="F")
-        array[tuple(self.indices.T)] = self.values
-        return on_grid_of(self.mask, array)
+        array = np.zeros(self.label.shape, np.uint8, order="F")
+        self.label.axes.orient(array)[self.places] = self.values
+        return self.label.on_grid(array)
+
+
+def name_arteries(mask: Mask) -> Nifti1Image:
+    """A mask's artery values, on its grid. One that holds them already keeps them."""
+    label = read_label(mask)
+    places = vessel_places(label)
+    if not len(places[0]):
+        return label.on_grid(np.zeros(label.shape, np.uint8))
+    return (given_names(label, places) or model_names(label, places, Tracing(label, places))).image()
+
+
+def given_names(label: Label, places: tuple[np.ndarray, ...]) -> NamedVoxels | None:
+    marks, mark = np.unique(label.axes.orient(label.voxels)[places], return_inverse=True)
+    if not are_artery_values(marks.tolist()):
+        return None
+    return NamedVoxels(label, places, np.array([*map(as_artery_value, marks.tolist())], np.uint8)[mark], GIVEN)
+
+
+def model_names(label: Label, places: tuple[np.ndarray, ...], tracing: Tracing) -> NamedVoxels:
+    names = name_graph(tracing.graph, label.is_oriented) if tracing.branches else None
+    if names is None:
+        return NamedVoxels(label, places, np.full(len(places[0]), NOT_CEREBRAL, np.uint8), NO_HEAD)
+    values = _paint(tracing, names)
+    if label.is_oriented:
+        return NamedVoxels(label, places, values)
+    values[np.isin(values, _SIDED)] = OTHER
+    return NamedVoxels(label, places, values, NO_SIDES)
+
+
+def _paint(tracing: Tracing, names: Names) -> np.ndarray:
+    graph, points, step = tracing.graph, tracing.lumen.points, tracing.step_of_voxel.copy()
+    specks = np.flatnonzero(step < 0)
+    distance, step[specks] = KDTree(graph.middle, balanced_tree=False).query(points[specks])
+    values = names.values[step].astype(np.uint8)
+    values[specks[(distance > _SPECK_REACH_MM) | ~np.isin(values[specks], _TREES)]] = NOT_CEREBRAL
+
+    fused = np.flatnonzero(values == BOTH_ACAS)
+    is_right = (points[fused] - graph.middle[step[fused]]) @ names.frame[0, :3] > 0
+    values[fused] = np.where(is_right, VALUE_OF["R-ACA"], VALUE_OF["L-ACA"])
+    return values
