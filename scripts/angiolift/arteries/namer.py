@@ -48,7 +48,9 @@ def name_graph(graph: VesselGraph, is_oriented: bool = True) -> Names | None:
     return Names(values[look.sections.of_step], frame) if is_head(look, values) else None
 
 
-def _refined(weights: Weights, graph: VesselGraph, frame: np.ndarray, rough: bool) -> tuple[np.ndarray, float]:
+def _refined(
+    weights: Weights, graph: VesselGraph, frame: np.ndarray, rough: bool
+) -> tuple[np.ndarray, float]:
     """A better frame, from where the network says that each landmark lies, and how far they disagree."""
     look = Look(graph, frame, rough)
     rows = look.landmarks()

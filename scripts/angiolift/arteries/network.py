@@ -23,9 +23,19 @@ class Answer(NamedTuple):
 
 
 def weight_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
-    layer = {"ask": (width, 3 * width), "mix": (width, width), "up": (width, 2 * width), "down": (2 * width, width)}
+    layer = {
+        "ask": (width, 3 * width),
+        "mix": (width, width),
+        "up": (width, 2 * width),
+        "down": (2 * width, width),
+    }
     layers = {f"{name}{index}": shape for index in range(depth) for name, shape in layer.items()}
-    return {"read": (FEATURES, 2 * width), "embed": (2 * width, width), **layers, "out": (width, len(CLASSES) + 4)}
+    return {
+        "read": (FEATURES, 2 * width),
+        "embed": (2 * width, width),
+        **layers,
+        "out": (width, len(CLASSES) + 4),
+    }
 
 
 def _attend(query: np.ndarray, key: np.ndarray, value: np.ndarray, nearness: np.ndarray) -> np.ndarray:

@@ -66,7 +66,9 @@ class ArteryCourse:
             self.trunk = _way_to(ends[distance[ends].argmin()], previous)
             if self.trunk[-1] not in self.course:
                 self.course = self.trunk
-        elif distance[self.course[-1]] > _USUAL_TRUNK_MM[kind] * (0.1 if kind == "MCA" else 0.6):  # no mere stump
+        elif distance[self.course[-1]] > _USUAL_TRUNK_MM[kind] * (
+            0.1 if kind == "MCA" else 0.6
+        ):  # no mere stump
             self.trunk = self.course[distance[self.course] <= _USUAL_TRUNK_MM[kind]]
 
     def trunk_steps(self) -> np.ndarray:
@@ -105,19 +107,29 @@ class ArteryCourse:
 
 def artery_courses(graph: VesselGraph, held: dict[int, np.ndarray]) -> dict[int, ArteryCourse]:
     """`held` says which steps each artery value has."""
-    courses = {value: ArteryCourse(graph, own) for value, own in held.items() if value != NOT_CEREBRAL and own.any()}
+    courses = {
+        value: ArteryCourse(graph, own) for value, own in held.items() if value != NOT_CEREBRAL and own.any()
+    }
 
     def rows_of(*names: str) -> np.ndarray:
         values = [VALUE_OF.get(name) or VALUE_OF[name[2:]] for name in names]
         return np.concatenate([np.empty(0, dtype=int), *(courses[v].rows for v in values if v in courses)])
 
-    feeders = graph.points[rows_of("BA", "R-ICA", "L-ICA")] if rows_of("BA", "R-ICA", "L-ICA").size else graph.middle
+    feeders = (
+        graph.points[rows_of("BA", "R-ICA", "L-ICA")]
+        if rows_of("BA", "R-ICA", "L-ICA").size
+        else graph.middle
+    )
     hub = np.append(np.median(feeders[:, :2], axis=0), feeders[:, 2].max())  # roughly, the circle's middle
     for value, course in courses.items():
         kind, side = ARTERIES[value].kind, ARTERIES[value].name[:2]
         sources = rows_of(*(side + source for source in _SOURCES.get(kind, ())))
         if kind in TRUNKS:
-            ends = rows_of(side + "Pcom") if kind == "PCA" else rows_of("Acom", "L-ACA" if side == "R-" else "R-ACA")
+            ends = (
+                rows_of(side + "Pcom")
+                if kind == "PCA"
+                else rows_of("Acom", "L-ACA" if side == "R-" else "R-ACA")
+            )
             course.follow_tree(kind, sources, ends, hub)
         elif kind != "other":
             course.follow_whole(graph.points[sources])

@@ -98,7 +98,9 @@ def _steps_held(tracing: Tracing, values: np.ndarray) -> np.ndarray:
     # A branch begins inside its parent, where it has no voxels. There it keeps its own name.
     has_voxels, steps = np.flatnonzero(counts.any(axis=1)), np.arange(len(branch))
     apart = steps + branch * len(branch)
-    counts = counts[has_voxels[np.interp(apart, apart[has_voxels], np.arange(len(has_voxels))).round().astype(int)]]
+    counts = counts[
+        has_voxels[np.interp(apart, apart[has_voxels], np.arange(len(has_voxels))).round().astype(int)]
+    ]
     held = counts.argmax(axis=1) == np.arange(len(_VALUES))[:, None]
     acas = index[[VALUE_OF["R-ACA"], VALUE_OF["L-ACA"]]]
     shares = uniform_filter1d(counts[:, acas] / counts.sum(axis=1, keepdims=True), 5, axis=0)
@@ -134,7 +136,10 @@ def _measure_course(row: ArteryMeasures, course: ArteryCourse, tracing: Tracing)
     diameter = 2 * (radius[is_whole] if is_whole.any() else radius)
     row.trunk_state = SEEN if diameter.mean() >= _MEASURED_FROM_VOXELS * lumen.voxel_width else TOO_THIN
     if row.trunk_state == SEEN:
-        row.trunk_mean_diameter_mm, row.trunk_least_diameter_mm = float(diameter.mean()), float(diameter.min())
+        row.trunk_mean_diameter_mm, row.trunk_least_diameter_mm = (
+            float(diameter.mean()),
+            float(diameter.min()),
+        )
 
 
 def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:

@@ -117,7 +117,9 @@ def measure(mask: Mask, scan: str | Path | Nifti1Image | Scan | None = None) -> 
         piece_count=int(lumen.piece.max()) + 1,
         thinnest_judged_mm=thinnest_judged(lumen),
         branches=tracing.branches,
-        findings=find_findings(lumen, tracing.vessels, named.values if is_head and has_sides else None, signal),
+        findings=find_findings(
+            lumen, tracing.vessels, named.values if is_head and has_sides else None, signal
+        ),
         arteries=[row for row in arteries if has_sides or not row.artery.side],
         circle_of_willis=circle_of_willis(arteries) if is_head and has_sides else None,
         named_voxels=named,
@@ -150,5 +152,7 @@ def _artery_lines(measures: Measures) -> list[str]:
         lines.append(f"Cerebral arteries: volume {volume:,.0f} mm3, length {length:,.0f} mm")
     if circle := measures.circle_of_willis:
         unseen = [f"{name} {one.state}" for name, one in circle.segments.items() if one.state != SEEN]
-        lines.append("Circle of Willis: " + "; ".join([", ".join(unseen) or "all segments seen", *circle.variants]))
+        lines.append(
+            "Circle of Willis: " + "; ".join([", ".join(unseen) or "all segments seen", *circle.variants])
+        )
     return lines

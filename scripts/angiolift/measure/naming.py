@@ -10,7 +10,14 @@ from scipy.spatial import KDTree
 
 from angiolift.arteries.namer import Names, name_graph
 from angiolift.arteries.network import BOTH_ACAS
-from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, are_artery_values, as_artery_value
+from angiolift.artery_values import (
+    ARTERIES,
+    NOT_CEREBRAL,
+    OTHER,
+    VALUE_OF,
+    are_artery_values,
+    as_artery_value,
+)
 from angiolift.io import Label, read_label
 from angiolift.measure.tracing import Tracing, vessel_places
 
@@ -61,7 +68,9 @@ def given_names(label: Label, places: tuple[np.ndarray, ...]) -> NamedVoxels | N
     marks, mark = np.unique(label.axes.orient(label.voxels)[places], return_inverse=True)
     if not are_artery_values(marks.tolist()):
         return None
-    return NamedVoxels(label, places, np.array([*map(as_artery_value, marks.tolist())], np.uint8)[mark], GIVEN)
+    return NamedVoxels(
+        label, places, np.array([*map(as_artery_value, marks.tolist())], np.uint8)[mark], GIVEN
+    )
 
 
 def model_names(label: Label, places: tuple[np.ndarray, ...], tracing: Tracing) -> NamedVoxels:

@@ -25,7 +25,9 @@ def vessel_places(label: Label) -> tuple[np.ndarray, ...]:
             "Give a mask of vessels, as `angiolift segment` writes, or crop it."
         )
     shape = label.axes.shape
-    return np.unravel_index(np.sort(np.ravel_multi_index(places_of(label.axes.orient(vessels)), shape)), shape)
+    return np.unravel_index(
+        np.sort(np.ravel_multi_index(places_of(label.axes.orient(vessels)), shape)), shape
+    )
 
 
 class Tracing:
@@ -43,7 +45,9 @@ class Tracing:
         except InputError as error:
             raise InputError(f"{label.source}: {error}") from None
         self.branches = branches_of(self.vessels)
-        self.branch_of_step = np.repeat(np.arange(len(self.branches)), [len(b.steps_mm) for b in self.branches])
+        self.branch_of_step = np.repeat(
+            np.arange(len(self.branches)), [len(b.steps_mm) for b in self.branches]
+        )
 
     @cached_property
     def graph(self) -> VesselGraph:
@@ -52,10 +56,16 @@ class Tracing:
         # Branches that meet share one point, which is the first that any of them has there.
         last = np.cumsum([len(branch.rows) for branch in self.branches]) - 1
         ends = np.column_stack([np.append(0, last[:-1] + 1), last]).ravel()
-        _, first, node = np.unique(np.ravel([b.nodes for b in self.branches]), return_index=True, return_inverse=True)
+        _, first, node = np.unique(
+            np.ravel([b.nodes for b in self.branches]), return_index=True, return_inverse=True
+        )
         shared = np.arange(len(points))
         shared[ends] = ends[first][node]
-        return VesselGraph(points, shared[self._starts[:, None] + [0, 1]], (radius[self._starts] + radius[self._starts + 1]) / 2)
+        return VesselGraph(
+            points,
+            shared[self._starts[:, None] + [0, 1]],
+            (radius[self._starts] + radius[self._starts + 1]) / 2,
+        )
 
     @cached_property
     def step_of_voxel(self) -> np.ndarray:

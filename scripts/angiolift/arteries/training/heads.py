@@ -48,14 +48,18 @@ def draw_no_head(rng: np.random.Generator) -> Scene:
         heading = np.array([0, 0, 1]) + rng.normal(0, 0.1 if upright else 9, 3)
         start = rng.normal(0, 18, 3) - heading / np.linalg.norm(heading) * size / 2
         radius = rng.uniform(0.8, 3.8)
-        rows = sketch.add(sketch.wander(start, heading, size, bend), (radius, 0.8 * radius), NOT_CEREBRAL, "traced")
+        rows = sketch.add(
+            sketch.wander(start, heading, size, bend), (radius, 0.8 * radius), NOT_CEREBRAL, "traced"
+        )
         growing.append((rows, radius, heading / np.linalg.norm(heading)))
     for _ in range(int(rng.uniform(0, 9) ** 2)):
         rows, radius, heading = growing[rng.integers(len(growing))]
         row, radius = rng.choice(rows), max(0.4, radius * rng.uniform(0.4, 0.95))
         heading = heading / np.linalg.norm(heading) + rng.normal(0, 0.6, 3)
         course = sketch.wander(sketch.points[row], heading, size * rng.uniform(0.1, 0.6), bend + 0.1)
-        growing.append((sketch.add(course, (radius, 0.8 * radius), NOT_CEREBRAL, "traced", row), radius, heading))
+        growing.append(
+            (sketch.add(course, (radius, 0.8 * radius), NOT_CEREBRAL, "traced", row), radius, heading)
+        )
     return sketch.scene()
 
 
@@ -75,7 +79,10 @@ class _Head(Sketch):
         for index in np.flatnonzero(labelled):
             ends, value, radius = traced.edges[index], traced.values[index], traced.radius[index]
             course = self._course(traced.nodes[ends], traced.length[index], _GUIDES.get(value))
-            self._keep(ARTERIES[value].name if value else "none", self.add(course, (radius, radius), value, "traced", *ends))
+            self._keep(
+                ARTERIES[value].name if value else "none",
+                self.add(course, (radius, radius), value, "traced", *ends),
+            )
 
     def draw_neck(self) -> None:
         for name in ("BA", "R-VA", "L-VA", "R-ICA", "L-ICA"):
@@ -97,7 +104,9 @@ class _Head(Sketch):
                     course = course[: max(4, int(len(course) * self.rng.uniform(0.4, 1.5)))]
                 parent = self.rows.get(f"{side}-{vessel.parent}", self.rows.get(vessel.parent))
                 if parent is None:
-                    course += self.wiggle(len(course), vessel.spread / 2) + self.rng.normal(0, vessel.spread / 2, 3)
+                    course += self.wiggle(len(course), vessel.spread / 2) + self.rng.normal(
+                        0, vessel.spread / 2, 3
+                    )
                 else:
                     if name == "SCA":  # it leaves just under the tip, wherever that is
                         tip = self.points[parent[self.points[parent, 2].argmax()]]
@@ -106,7 +115,9 @@ class _Head(Sketch):
                     course = self._from(row, course, vessel.spread, 15)
                 scale = self.rng.lognormal(0, 0.2)
                 radii = (scale * vessel.radii[0], scale * vessel.radii[1])
-                self._keep(f"{side}-{name}".lstrip("-"), self.add(course, radii, vessel.value, vessel.group, row))
+                self._keep(
+                    f"{side}-{name}".lstrip("-"), self.add(course, radii, vessel.value, vessel.group, row)
+                )
 
     def draw_cortical_veins(self) -> None:
         for name, count in (("sagittal sinus", 12), ("R-transverse sinus", 1), ("L-transverse sinus", 1)):
@@ -127,11 +138,18 @@ class _Head(Sketch):
                 heading = (start - [0, -10, 10]) / 50 + self.rng.normal(0, 0.4, 3)
                 course = self.wander(start, heading, self.rng.uniform(8, 55))
                 if kind == "ACA":  # it keeps to its own side of the fissure until it comes out on top
-                    outward = (0.25 + 0.75 * (atlas.brain_depth(course) < 12)) * np.abs(course[:, 0] - start[0])
+                    outward = (0.25 + 0.75 * (atlas.brain_depth(course) < 12)) * np.abs(
+                        course[:, 0] - start[0]
+                    )
                     course[:, 0] = start[0] + outward * (1 if ARTERIES[value].side == "right" else -1)
-                inside = np.logical_and.accumulate(atlas.brain_depth(course / self.size) > 0) | (np.arange(len(course)) < 3)
+                inside = np.logical_and.accumulate(atlas.brain_depth(course / self.size) > 0) | (
+                    np.arange(len(course)) < 3
+                )
                 radius = self.rng.uniform(0.45, 0.85)
-                self._keep(ARTERIES[value].name, self.add(course[inside], (radius, 0.8 * radius), value, "distal", row))
+                self._keep(
+                    ARTERIES[value].name,
+                    self.add(course[inside], (radius, 0.8 * radius), value, "distal", row),
+                )
 
     def draw_spurs(self) -> None:
         """Tracing finds stubs and loops on wide, flat or lumpy vessels, and in aneurysms."""
@@ -141,8 +159,12 @@ class _Head(Sketch):
             *((f"{side}-{kind}", 1, "distal") for side in _SIDES for kind in ("ICA", "VA")),
         ):
             rows = self.rows.get(name, [])
-            for index in self.rng.integers(len(rows) or 1, size=self.rng.integers(count + 1) * bool(len(rows))):
-                course = self.wander(self.points[rows[index]], self.rng.normal(size=3), self.rng.uniform(2, 7))
+            for index in self.rng.integers(
+                len(rows) or 1, size=self.rng.integers(count + 1) * bool(len(rows))
+            ):
+                course = self.wander(
+                    self.points[rows[index]], self.rng.normal(size=3), self.rng.uniform(2, 7)
+                )
                 end = rows[index - 3] if count > 1 and index > 3 and self.rng.random() < 0.4 else -1
                 radius = self.rng.uniform(0.7, 1.8)
                 self.add(course, (radius, radius), VALUE_OF.get(name, NOT_CEREBRAL), group, rows[index], end)

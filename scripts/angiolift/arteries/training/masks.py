@@ -17,7 +17,8 @@ for _name, _value in VALUE_OF.items():
     _MIRRORED[_value] = VALUE_OF[{"R-": "L-", "L-": "R-"}.get(_name[:2], _name[:2]) + _name[2:]]
 
 # How often a mask holds each group at all.
-_GROUP_CHANCES = dict(traced=1, distal=0.5, small=0.85, sinus=0.55, deep=0.5, lateral=0.25, surface=0.25, face=0.35, bits=0.35, scalp=0.35)  # noqa: C408
+_GROUP_CHANCES = {"traced": 1, "distal": 0.55, "small": 0.85, "sinus": 0.55, "deep": 0.55, "lateral": 0.25}
+_GROUP_CHANCES |= {"surface": 0.3, "face": 0.35, "bits": 0.35, "scalp": 0.35, "cap": 0.07}
 # How often an artery is missing on one side.
 _MISSING_CHANCES = {"ICA": 0.06, "MCA": 0.06, "ACA": 0.02, "PCA": 0.03, "VA": 0.12, "Pcom": 0.1}
 
@@ -124,7 +125,9 @@ def _with_fused_acas(scene: Scene, rng: np.random.Generator) -> Scene:
     right, left = (np.unique(graph.steps[scene.value == VALUE_OF[name]]) for name in ("R-ACA", "L-ACA"))
     distance, nearest = np.linalg.norm(graph.points[left], axis=1), rng.uniform(5, 35)
     left = left[(distance > nearest) & (distance < nearest + rng.uniform(5, 45))]
-    gap, twin = KDTree(graph.points[right]).query(graph.points[left], distance_upper_bound=rng.uniform(3, 5.5))
+    gap, twin = KDTree(graph.points[right]).query(
+        graph.points[left], distance_upper_bound=rng.uniform(3, 5.5)
+    )
     left, right = left[np.isfinite(gap)], right[twin[np.isfinite(gap)]]
     points, moved = graph.points.copy(), np.arange(len(graph.points))
     points[right], moved[left] = (points[right] + points[left]) / 2, right

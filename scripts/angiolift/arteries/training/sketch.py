@@ -7,7 +7,7 @@ import numpy as np
 from angiolift.arteries.graph import VesselGraph
 
 UNKNOWN = 0  # the value of a step whose name is not known
-GROUPS = ["traced", "distal", "small", "sinus", "deep", "lateral", "surface", "face", "bits", "scalp"]
+GROUPS = ["traced", "distal", "small", "sinus", "deep", "lateral", "surface", "face", "bits", "scalp", "cap"]
 STEP_MM = 2.5
 
 
@@ -45,7 +45,13 @@ class Sketch:
         return self._points[0]
 
     def add(
-        self, course: np.ndarray, radii: tuple[float, float], value: int, group: str, start: int = -1, end: int = -1
+        self,
+        course: np.ndarray,
+        radii: tuple[float, float],
+        value: int,
+        group: str,
+        start: int = -1,
+        end: int = -1,
     ) -> np.ndarray:
         """Draw a line, from and to the points `start` and `end` if given, and return its points' rows."""
         rows = self._count + np.arange(len(course))
@@ -62,16 +68,23 @@ class Sketch:
         sines = np.sin(np.arange(count)[:, None] * (np.pi / (count - 1) * order))
         return (sines * (size_mm / order**0.7)) @ self.rng.normal(size=(waves, 3))
 
-    def wander(self, start: np.ndarray, heading: np.ndarray, length_mm: float, bend: float = 0.35) -> np.ndarray:
+    def wander(
+        self, start: np.ndarray, heading: np.ndarray, length_mm: float, bend: float = 0.35
+    ) -> np.ndarray:
         """A course that sets out one way, and strays."""
-        ways = heading / np.linalg.norm(heading) + self.rng.normal(0, bend, (int(length_mm / STEP_MM) + 2, 3)).cumsum(0) / 2
+        ways = (
+            heading / np.linalg.norm(heading)
+            + self.rng.normal(0, bend, (int(length_mm / STEP_MM) + 2, 3)).cumsum(0) / 2
+        )
         ways *= STEP_MM / np.linalg.norm(ways, axis=1, keepdims=True)
         ways[0] = start
         return ways.cumsum(axis=0)
 
     def scene(self) -> Scene:
         rows, radii, values, groups = zip(*self._lines, strict=True)
-        steps = np.column_stack([np.concatenate([r[:-1] for r in rows]), np.concatenate([r[1:] for r in rows])])
+        steps = np.column_stack(
+            [np.concatenate([r[:-1] for r in rows]), np.concatenate([r[1:] for r in rows])]
+        )
         line = np.repeat(np.arange(len(rows)), [len(radius) for radius in radii])
         graph = VesselGraph(self.points, steps, np.concatenate(radii))
         return Scene(graph, np.array(values)[line], line, np.array(groups)[line])

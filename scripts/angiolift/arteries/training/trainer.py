@@ -46,8 +46,14 @@ class NamingTrainer:
         self.examples = examples(read_graphs(graphs), seed)
         rng = np.random.default_rng(seed)
         shapes = weight_shapes(width, depth)
-        start = np.load(init_from) if init_from else {n: rng.normal(0, 0.5 / math.sqrt(s[0]), s) for n, s in shapes.items()}
-        self.weights = {name: torch.tensor(start[name], dtype=torch.float32, requires_grad=True) for name in start}
+        start = (
+            np.load(init_from)
+            if init_from
+            else {n: rng.normal(0, 0.5 / math.sqrt(s[0]), s) for n, s in shapes.items()}
+        )
+        self.weights = {
+            name: torch.tensor(start[name], dtype=torch.float32, requires_grad=True) for name in start
+        }
         self.optimiser = torch.optim.Muon(
             self.weights.values(), learning_rate, weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
         )
@@ -61,14 +67,21 @@ class NamingTrainer:
         for step in range(1, self.steps + 1):
             losses.append(self._step(list(islice(self.examples, self.batch_size))))
             if step % _REPORT_EVERY == 0 or step == self.steps:
-                _LOG.info("step %d of %d: naming loss %.3f, frame error %.1f mm", step, self.steps, *np.mean(losses, 0))
+                _LOG.info(
+                    "step %d of %d: naming loss %.3f, frame error %.1f mm",
+                    step,
+                    self.steps,
+                    *np.mean(losses, 0),
+                )
                 losses.clear()
                 with atomic_path(self.output / "model.npz") as partial:
                     np.savez(partial, **{name: w.detach().half().numpy() for name, w in self.weights.items()})
 
     def _step(self, batch: list[Example]) -> tuple[float, float]:
         answer = answer_of(self.weights, batch, torch.bfloat16 if self.bfloat16 else torch.float32)
-        shares, shift = (_joined([getattr(example, name) for example in batch]) for name in ("shares", "shift"))
+        shares, shift = (
+            _joined([getattr(example, name) for example in batch]) for name in ("shares", "shift")
+        )
         naming = -(shares * answer.logits.log_softmax(dim=1)).sum() / shares.sum()
         in_head = shift[:, 0].isfinite()
         error, log_error = (answer.shift[in_head] - shift[in_head]).norm(dim=1), answer.log_error[in_head]
@@ -94,7 +107,9 @@ def answer_of(weights: dict[str, torch.Tensor], batch: list[Example], dtype: tor
     return Answer(*(part.float() for part in answer))
 
 
-def _attend(query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, nearness: list[torch.Tensor]) -> torch.Tensor:
+def _attend(
+    query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, nearness: list[torch.Tensor]
+) -> torch.Tensor:
     """In float32 and in plain steps: on a CPU, the fused kernel's gradient is slower."""
     sizes, scale = [bias.shape[-1] for bias in nearness], query.shape[-1] ** -0.5
     parts = [part.float().contiguous().split(sizes, dim=1) for part in (query, key, value)]
