@@ -18,7 +18,7 @@ from nibabel import Nifti1Image
 
 from angiolift import load_scan, segment
 from angiolift.evaluation.metrics import score
-from angiolift.io import VIEW_AXES, RasAxes, affine_mm, save_mask, scan_name, voxels
+from angiolift.io import VIEW_AXES, RasAxes, affine_mm, read_scan, save_mask, scan_name, voxels
 from angiolift.measure import measure
 from angiolift.painting.lifting import brightest_of
 from angiolift.painting.pictures import picture_paths, save_mips
@@ -66,7 +66,7 @@ def mask_works(scan: Nifti1Image, mask: Nifti1Image, work: Path) -> Works:
         "Score a mask": [partial(score, marked, np.roll(marked, 1, 0), affine_mm(scan))],
         "Measure": [partial(measure, mask)],
         "Measure and report": [lambda: ScanReport("", scan, mask, model="").save_page(work / "page.html")],
-        "Write MIPs to paint": [partial(save_mips, scan, picture_paths(work, "scan"))],
+        "Write MIPs to paint": [partial(save_mips, read_scan(scan), picture_paths(work, "scan"))],
         "Lift painted MIPs": [partial(brightest_of, crossings, axes.orient(voxels(scan)), axes.spacing)],
     }
 

@@ -32,7 +32,11 @@ def write_scan(path, seed=0, axes="RAS", label=False):
 
 def write_set(folder, count, first=0):
     for seed in range(first, first + count):
-        write_scan(folder / "images" / f"s{seed}.nii.gz", seed % 2, "LPS")
+        path = write_scan(folder / "images" / f"s{seed}.nii.gz", seed % 2, "LPS")
+        if seed > 1:  # No two scans of a set may be the same.
+            first_copy = nibabel.load(path)
+            brighter = np.float32(first_copy.dataobj) * np.float32(1 + seed / 64)
+            nibabel.Nifti1Image(brighter, first_copy.affine).to_filename(path)
         write_scan(folder / "labels" / f"s{seed}.nii.gz", seed % 2, "SRA", label=True)
     return folder
 

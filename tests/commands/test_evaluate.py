@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from tests.cohort.scans import command, dice, phantom, read_table, write_scan
 from tests.io.builders import write_nifti
@@ -32,13 +33,48 @@ def test_tables_hold_each_scan_and_say_what_the_means_count(folders, tmp_path, c
 
 
 def test_two_files_and_chosen_label_values(folders, capsys):
-    command("evaluate", folders[1] / "a.nii.gz", folders[0] / "a.nii", "--label_values", 7)
-    assert "\ndice               0.0000" in capsys.readouterr().out
+    command("evaluate", folders[0] / "a.nii", folders[0] / "a.nii", "--label_values", 7, 255)
+    assert "\ndice               1.0000" in capsys.readouterr().out
+
+
+def test_values_that_no_label_has_are_refused(folders, tmp_path):
+    with pytest.raises(SystemExit, match="all labels are empty of the values 2"):
+        command("evaluate", *folders, "--label_values", 2, "--output", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_probabilities_are_cut_at_one_half_and_a_scan_is_refused(folders, tmp_path, capsys):
+    chances, label = gaussian_filter(np.float32(phantom().label), 0.6), folders[1] / "a.nii.gz"
+    command("evaluate", write_nifti(tmp_path / "p.nii", chances, phantom().affine), label)
+    out, err = capsys.readouterr()
+    assert f"\ndice               {dice(chances >= 0.5, phantom().label):.4f}" in out and "graded" in err
+    with pytest.raises(SystemExit, match="not a mask"):
+        command("evaluate", write_scan(tmp_path / "scan.nii"), label)
+
+
+def test_named_arteries_are_scored_name_by_name(folders, tmp_path, capsys):
+    label, mask = np.zeros((2, 30, 12, 12), np.uint8)
+    label[:20, 1:4, 1:4] = mask[:10, 1:4, 1:4] = 4
+    label[20:, 1:4, 1:4], mask[10:, 1:4, 1:4] = 17, 5  # TopBrain's M2 is our MCA.
+    label[:, 7:10, 7:10], mask[:, 7:10, 7:10] = 6, 7
+    pair = write_nifti(tmp_path / "mask.nii", mask), write_nifti(tmp_path / "label.nii", label)
+    command("evaluate", *pair, "--output", tmp_path / "out")
+    dices = {row["artery"]: float(row["dice"]) for row in read_table(tmp_path / "out/metrics_by_artery.csv")}
+    assert dices == pytest.approx({"R-ICA": 2 / 3, "R-MCA": 2 / 3, "L-ICA": 0, "L-MCA": 0})
+    summary = read_table(tmp_path / "out/summary_by_artery.csv")
+    assert [row["missed"] + row["extra"] for row in summary] == ["00", "10", "00", "01"]
+    assert "R-MCA" in capsys.readouterr().out
+    command("evaluate", write_nifti(tmp_path / "plain.nii", np.uint8(mask > 0)), pair[1], "--arteries")
+    assert "not cerebral" in capsys.readouterr().out  # Two bars are no head.
+    with pytest.raises(SystemExit, match="holds no artery values"):
+        command("evaluate", *folders, "--arteries")
+    command("evaluate", *folders, "--output", tmp_path / "out", "--overwrite")
+    assert not list((tmp_path / "out").glob("*by_artery*"))
 
 
 def test_whatever_is_left_out_is_named_and_fails_the_command(folders, capsys):
     masks, labels = folders
-    write_nifti(masks / "b.nii")
+    write_nifti(masks / "b.nii", np.uint8(phantom().label))
     write_nifti(masks / "unlabelled.nii")
     write_nifti(labels / "unsegmented.nii")
     with pytest.raises(SystemExit, match="another grid"):

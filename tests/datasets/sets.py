@@ -7,7 +7,7 @@ VESSELS = volume() > 800
 
 def write_set(root, count, images="images", labels="labels", ending="", first=0):
     for number in range(first, first + count):
-        write_nifti(root / images / f"s{number:02}{ending}.nii.gz")
+        write_nifti(root / images / f"s{number:02}{ending}.nii.gz", volume() + number)
         write_nifti(root / labels / f"s{number:02}.nii.gz", VESSELS.astype(np.uint8))
     return root
 

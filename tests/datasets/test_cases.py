@@ -1,10 +1,12 @@
 import nibabel
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
-from angiolift.datasets import load_case, load_cases, read_dataset
+from angiolift.datasets import Case, load_case, load_cases, read_dataset
+from tests.cohort.scans import phantom, write_scan
 from tests.datasets.sets import VESSELS, write_set
-from tests.io.builders import oblique, refusal, volume, write_nifti
+from tests.io.builders import oblique, refusal, volume, write_itk, write_nifti
 
 
 @pytest.fixture
@@ -17,7 +19,7 @@ def count(case, scan, label):
 
 
 @pytest.mark.parametrize("stored", [np.uint8, np.int16, np.float32])
-@pytest.mark.parametrize("values", [1, 255, 0.9999, volume() % 40 + 1])
+@pytest.mark.parametrize("values", [1, 255, 0.9999, np.indices(VESSELS.shape).sum(0) // 6 * 7 + 1])
 def test_what_is_not_zero_is_vessel_however_it_was_scaled(cases, stored, values):
     label = nibabel.Nifti1Image((VESSELS * values).astype(float), oblique(), dtype=stored)
     label.as_reoriented([[1, -1], [2, 1], [0, -1]]).to_filename(cases[0].label)
@@ -37,11 +39,35 @@ def test_each_load_sees_the_files_as_they_are_now(cases):
 
 
 def test_all_faulty_cases_are_listed_together(cases):
-    write_nifti(cases[0].label, affine=np.eye(4))
+    write_nifti(cases[0].label, np.uint8(VESSELS), np.eye(4))
     cases[2].image.unlink()
     message = refusal(load_cases, cases, count)
     assert "s00.nii.gz: on another grid" in message and "s02.nii.gz: no such file" in message
     assert "s01" not in message
+
+
+def test_a_copy_of_a_training_scan_in_another_part_is_refused(tmp_path):
+    write_set(tmp_path / "train", 2)
+    (write_set(tmp_path / "val", 1, first=5) / "images" / "s05.nii.gz").unlink()
+    turned = nibabel.load(tmp_path / "train/images/s01.nii.gz").as_reoriented([[1, -1], [2, 1], [0, -1]])
+    write_itk(tmp_path / "val/images/s05.mha", np.float32(turned.dataobj), turned.affine)
+    message = refusal(load_cases, read_dataset(tmp_path).cases, count)
+    assert "s05.mha: this scan is in the validation part" in message and "s01.nii.gz" in message
+
+
+def test_a_scan_and_its_label_cannot_change_places(tmp_path):
+    scan, label = write_scan(tmp_path / "scan.nii"), write_scan(tmp_path / "label.nii", label=True)
+    assert "scan.nii: not a mask" in refusal(load_case, Case("swapped", label, scan))
+    assert "the same as its label" in refusal(load_case, Case("twice", label, label))
+
+
+def test_an_interpolated_label_is_cut_at_one_half(tmp_path, caplog):
+    blurred = gaussian_filter(np.float32(phantom().label), 0.6)
+    case = Case(
+        "a", write_scan(tmp_path / "a.nii"), write_nifti(tmp_path / "b.nii", blurred, phantom().affine)
+    )
+    np.testing.assert_array_equal(load_case(case)[1], blurred >= 0.5)
+    assert "b.nii: its values are graded" in caplog.text
 
 
 def test_a_set_with_nothing_to_learn_is_refused(cases):

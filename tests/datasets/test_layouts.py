@@ -35,7 +35,7 @@ def test_a_seed_repeats_its_split_wherever_the_set_lies(tmp_path):
 )
 def test_a_given_split_is_honoured_and_validation_drawn_if_absent(tmp_path, counts, expected):
     for part, count in zip(("train", "val", "test"), counts, strict=True):
-        write_set(tmp_path / part, count)
+        write_set(tmp_path / part, count, first=20 * len(part))
     split = read_dataset(tmp_path)
     assert sizes(split) == expected
     assert all(case.image.is_relative_to(tmp_path / "test") for case in split.test)
@@ -98,6 +98,17 @@ def test_an_empty_or_unknown_set_is_refused(tmp_path):
         ({"training": entries(range(10)), "test": ["imagesTs/unlabelled.nii.gz"]}, (6, 2, 2)),
         ({"training": entries(range(3), fold=0) + entries(range(3, 10), fold=1)}, (7, 3, 0)),
         (entries(range(10)), (6, 2, 2)),
+        ({"Train": entries(range(6)), "valid": entries([6, 7, 8]), "Test": entries([9])}, (6, 3, 1)),
+        ({"train_set": entries(range(6)), "Validation": entries(range(6, 10)), "tags": ["x"]}, (6, 4, 0)),
+        ({"training": entries(range(9)), "testing": entries([9])}, (8, 1, 1)),
+        ({"training": entries(range(4), fold="0") + entries(range(4, 10), fold="1")}, (6, 4, 0)),
+        ({"training": entries(range(4), Fold="fold_2") + entries(range(4, 10), Fold=3)}, (6, 4, 0)),
+        ({"training": entries(range(4), fold=0) + entries(range(4, 10))}, (6, 4, 0)),
+        ({"training": entries(range(10), fold=0)}, (6, 2, 2)),
+        (
+            entries(range(5), split="train") + entries([5, 6], split="dev") + entries([7], split="TEST"),
+            (5, 2, 1),
+        ),
     ],
 )
 def test_a_datalist_is_read_from_its_own_folder(tmp_path, datalist, expected):
@@ -112,14 +123,73 @@ def test_a_datalist_is_read_from_its_own_folder(tmp_path, datalist, expected):
     [
         ("{", "not a JSON datalist"),
         ('{"trainig": []}', 'needs a "training" list'),
+        (json.dumps({"training": entries([0]), "held_out": entries([1])}), 'which part "held_out" is'),
+        (json.dumps({"training": entries([0]), "val": entries([1]), "dev": entries([2])}), 'part "dev"'),
+        ('{"training": [], "test": [], "training": []}', '"training" stands in it twice'),
+        (json.dumps(entries([0], fold="A")), "which part \"fold\": 'A' means"),
         ('{"training": []}', "empty"),
         ('{"training": [{"image": "a.nii"}]}', 'entry 1 (a.nii) has no "label"'),
         ('{"training": [{"image": ["a.nii", "b.nii"], "label": "c.nii"}]}', "one scan"),
     ],
 )
 def test_a_wrong_datalist_is_refused(tmp_path, text, cause):
-    (tmp_path / "list.json").write_text(text)
-    assert cause in refusal(read_dataset, tmp_path / "list.json")
+    (write_set(tmp_path, 3) / "datalist.json").write_text(text)
+    assert cause in refusal(read_dataset, tmp_path / "datalist.json")
+    assert cause in refusal(read_dataset, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("Train/{}", "Val/{}", "TEST/{}"),
+        ("training/{}", "dev/{}", "test_set/{}"),
+        ("{}/train", "{}/valid", "{}/test"),
+        ("{}Tr", "{}Va", "{}Ts"),
+        ("{}", "val/{}", "{}_test"),
+    ],
+)
+@pytest.mark.parametrize("kinds", [("images", "labels"), ("Images", "Labels")])
+def test_every_way_to_name_the_parts_folders_is_honoured(tmp_path, folders, kinds):
+    for folder, count, first in zip(folders, (5, 3, 2), (0, 5, 8), strict=True):
+        write_set(tmp_path, count, *map(folder.format, kinds), first=first)
+    split = read_dataset(tmp_path)
+    assert (names(split.val), names(split.test), len(split.train)) == (
+        ["s05", "s06", "s07"],
+        ["s08", "s09"],
+        5,
+    )
+
+
+@pytest.mark.parametrize(
+    ("folders", "cause"),
+    [
+        (("train/{}", "held_out/{}"), "held_out/images: unclear which part"),
+        (("train/{}", "val/{}", "dev/{}"), "unclear which part"),
+        (("train/{}", "{}"), "unclear which part"),
+        (("{}/train", "{}/val", "{}"), "s02.nii.gz: unclear which part"),
+        (("train/{}", "val/my_{}"), "val: has no images/ folder"),
+    ],
+)
+def test_folders_of_no_clear_part_are_refused(tmp_path, folders, cause):
+    for first, folder in enumerate(folders):
+        write_set(tmp_path, 1, folder.format("images"), folder.format("labels"), first=first)
+    assert cause in refusal(read_dataset, tmp_path)
+
+
+def test_nnunets_own_split_is_honoured(tmp_path):
+    write_set(tmp_path, 6, "imagesTr", "labelsTr", "_0000")
+    (tmp_path / "splits_final.json").write_text(
+        json.dumps([{"train": ["s00", "s01"], "val": ["s04", "s05"]}])
+    )
+    assert names(read_dataset(tmp_path).cases) == ["s00", "s01", "s04", "s05"]
+
+
+def test_one_file_in_two_parts_is_refused_and_never_drawn_into_two(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_set(tmp_path, 6))
+    (tmp_path / "link.nii.gz").symlink_to("images/s01.nii.gz")
+    linked = [{"image": "link.nii.gz", "label": "labels/s01.nii.gz"}]
+    assert "in the validation part, and, as" in refusal(split_from_lists, entries(range(3)), linked)
+    assert sizes(split_from_lists(3 * entries(range(6)))) == (15, 1, 0)
 
 
 @pytest.mark.parametrize("count", [2, 10])

@@ -1,13 +1,17 @@
+import io
+
 import nibabel
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.ndimage import binary_dilation
 
 from angiolift.datasets import Case, load_case, read_dataset
-from angiolift.io import VIEW_AXES, load_scan, upright
+from angiolift.errors import InputError
+from angiolift.io import VIEW_AXES, load_scan, read_scan, upright
 from angiolift.painting.lifting import brightest_of
-from angiolift.painting.pictures import read_paint
+from angiolift.painting.paint import painted_pixels
+from angiolift.painting.pictures import mips_of
 from angiolift.phantoms import neck_phantom
 from tests.cohort.scans import command, dice, phantom, read_table, run_config, write_scan, write_set
 from tests.io.builders import refusal
@@ -25,7 +29,27 @@ def on_a_layer(picture, where):
     return Image.fromarray(np.dstack([0 * picture, np.uint8(255) * where]))
 
 
+def with_more_contrast(picture):
+    """Most of it turns black."""
+    return np.uint8(np.interp(picture, (np.percentile(picture, 65), 200), (0, 255)))
+
+
+def as_two_classes(_, where):
+    return Image.fromarray(
+        np.uint8(where) * np.where(np.arange(where.shape[1]) < 20, 1, 255).astype(np.uint8)
+    )
+
+
+def as_jpeg(picture):
+    picture.save(stream := io.BytesIO(), "JPEG")
+    return Image.open(stream)
+
+
 WAYS_TO_SAVE = {
+    "red, with more contrast": lambda picture, where: in_red(with_more_contrast(picture), where),
+    "red, with another gamma": lambda picture, where: in_red(np.uint8(255 * (picture / 255) ** 0.5), where),
+    "red on black": lambda picture, where: in_red(0 * picture, where),
+    "ones and 255s": as_two_classes,
     "red": in_red,
     "red, with opaque alpha": lambda *given: in_red(*given).convert("RGBA"),
     "red, in a palette": lambda *given: in_red(*given).quantize(256, Image.Quantize.MAXCOVERAGE),
@@ -82,10 +106,12 @@ def test_every_way_to_save_the_paint_gives_one_label(tmp_path, expected, way):
     assert np.array_equal(lifted(case), expected)
 
 
-def test_colour_may_cover_most_of_a_picture(tmp_path):
+def test_colour_may_cover_most_of_a_picture():
     dense = np.random.default_rng(0).random((20, 30)) < 0.7
-    in_red(np.full((20, 30, 3), 90, np.uint8), dense).save(tmp_path / "a.png")
-    assert np.array_equal(upright(read_paint(tmp_path / "a.png", (30, 20))), dense)
+    grey = np.full((20, 30, 3), 90, np.uint8)
+    assert np.array_equal(
+        painted_pixels(np.asarray(in_red(grey, dense).convert("RGBA")), grey[..., 0]), dense
+    )
 
 
 def test_pictures_show_the_patients_right_on_the_left_and_the_head_on_top(tmp_path):
@@ -123,7 +149,7 @@ def changed(change):
         (changed(lambda picture: Image.new("RGB", picture.size, "purple")), "no paint that can be told"),
         (changed(lambda picture: picture.resize((104, 72))), "has 104×72 pixels"),
         (changed(lambda picture: Image.new("L", picture.size)), "no counterpart"),
-        (changed(lambda picture: picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)), "no counterpart"),
+        (changed(lambda picture: picture.transpose(Image.Transpose.FLIP_TOP_BOTTOM)), "not this scan's MIP"),
     ],
 )
 def test_a_doubtful_picture_is_refused(tmp_path, spoil, message):
@@ -133,6 +159,29 @@ def test_a_doubtful_picture_is_refused(tmp_path, spoil, message):
     paint(tmp_path / "labels", "a", label)
     spoil(tmp_path / "labels" / "a_coronal.png")
     assert message in refusal(load_case, case)
+
+
+EDITS = {
+    "more contrast": lambda picture: Image.fromarray(with_more_contrast(np.asarray(picture))),
+    "web palette": lambda picture: picture.convert("P"),
+    "16 colours": lambda picture: picture.quantize(palette=picture.quantize(16)),
+    "few greys": lambda picture: ImageOps.posterize(picture, 2),
+    "sepia": lambda picture: Image.fromarray(np.uint8(np.asarray(picture) * [1, 0.85, 0.7])),
+    "jpeg": as_jpeg,
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("colour", [(255, 0, 0), (200, 40, 90), None])
+def test_an_edited_picture_gives_its_paint_or_is_refused(edit, colour):
+    for view, mip in mips_of(read_scan(nibabel.Nifti1Image(phantom().image, phantom().affine))).items():
+        where, pixels = upright(phantom().label.any(VIEW_AXES[view])), np.dstack([mip] * 3)
+        pixels[where] = pixels[where] if colour is None else colour
+        try:
+            painted = painted_pixels(np.asarray(EDITS[edit](Image.fromarray(pixels)).convert("RGBA")), mip)
+        except InputError:
+            continue
+        assert colour and np.array_equal(painted, where)
 
 
 def test_an_unpainted_picture_on_a_zero_background_is_no_mask(tmp_path):

@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="V",
         help="the labels' vessel values (default: all but 0)",
     )
+    parser.add_argument(
+        "--arteries", action="store_true", help="name the arteries of plain masks, and score name by name"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace tables that exist")
 
 
@@ -27,4 +30,5 @@ def run(options: Namespace) -> None:
         options.output,
         label_values=options.label_values,
         overwrite=options.overwrite,
+        arteries=options.arteries,
     )

@@ -18,7 +18,7 @@ def run(options: Namespace) -> None:
 
     from angiolift.cohort.jobs import find_cohort, name_jobs
     from angiolift.datasets.pairing import pair_by_name
-    from angiolift.io import load_scan
+    from angiolift.io import read_scan
     from angiolift.painting.pictures import picture_paths, save_mips
 
     scans = find_cohort(options.scans)
@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
         paths = picture_paths(options.output, job.name)
         if missing := {view: path for view, path in paths.items() if not path.exists()}:
             try:
-                save_mips(load_scan(job.source), missing)
+                save_mips(read_scan(job.source), missing)
                 written += len(missing)
             except InputError as error:
                 faults.append(str(error))

@@ -1,38 +1,53 @@
 """MONAI datalists: JSON files, or lists in memory, of {"image": ..., "label": ...}."""
 
 import json
+import re
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from angiolift.datasets.cases import Case
+from angiolift.datasets.parts import PART_NAMES, TEST, TRAINING, VALIDATION, Parts, part_named
 from angiolift.errors import InputError
 from angiolift.io import scan_name
 
-Parts = tuple[list[Case], list[Case] | None, list[Case] | None]
-
-_KEYS = (("training", "train"), ("validation", "val"), ("test", "testing"))
+_PART_FIELDS = ("split", "subset", "set", "part", "partition", "phase")
 
 
 def read_datalist(path: Path, faults: list[str]) -> Parts:
     """The training, validation and test cases; None for a part that the file leaves open."""
+    lists = entries_by_part(path)
+    if TRAINING not in lists:
+        raise InputError(f'{path}: needs a "training" list of {{"image": ..., "label": ...}} entries.')
+    cases = {part: cases_from(lists[part], path.parent, f"{path}: {part}", faults) for part in lists}
+    return cases[TRAINING], cases.get(VALIDATION), cases.get(TEST) or None
+
+
+def entries_by_part(path: Path) -> dict[str, list[Any]]:
+    """The parts that the file states: by its lists' names, by a field of each entry, or by folds."""
+    content = read_json(path)
+    lists: dict[str, list[Any]] = {}
+    for key, entries in (content if isinstance(content, dict) else {TRAINING: content}).items():
+        part = part_named(key)
+        if part is None and not _lists_scans(entries):
+            continue
+        if part is None or part in lists or not isinstance(entries, list | None):
+            raise InputError(f'{path}: unclear which part "{key}" is. Give one list each for {PART_NAMES}.')
+        if entries is not None:
+            lists[part] = entries
+    if TRAINING in lists:
+        for part, entries in _parted(lists.pop(TRAINING), path, by_fold=VALIDATION not in lists).items():
+            lists[part] = lists.get(part, []) + entries
+    # Test scans without labels, as in the Decathlon, cannot be scored.
+    return lists | {TEST: [entry for entry in lists.get(TEST, []) if _fields(entry).get("label")]}
+
+
+def read_json(path: Path) -> Any:
     try:
-        datalist = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), object_pairs_hook=_without_twins)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not a JSON datalist ({error}). Give one, or the set's folder.") from None
-    lists = datalist if isinstance(datalist, dict) else {"training": datalist}
-    train, val, test = (next((lists[key] for key in keys if key in lists), None) for keys in _KEYS)
-    if not isinstance(train, list) or not all(isinstance(part, list | None) for part in (val, test)):
-        raise InputError(f'{path}: needs a "training" list of {{"image": ..., "label": ...}} entries.')
-    if val is None and any(map(_is_first_fold, train)) and not all(map(_is_first_fold, train)):
-        train, val = [e for e in train if not _is_first_fold(e)], [e for e in train if _is_first_fold(e)]
-    # Test scans without labels, as in the Decathlon, cannot be scored.
-    test = [entry for entry in test or [] if isinstance(entry, dict) and entry.get("label")]
-    return (
-        cases_from(train, path.parent, f"{path}: training", faults),
-        None if val is None else cases_from(val, path.parent, f"{path}: validation", faults),
-        cases_from(test, path.parent, f"{path}: test", faults) or None,
-    )
 
 
 def cases_from(entries: list[Any], folder: Path, source: str, faults: list[str]) -> list[Case]:
@@ -40,7 +55,7 @@ def cases_from(entries: list[Any], folder: Path, source: str, faults: list[str])
     cases = []
     times_named: Counter[str] = Counter()
     for number, entry in enumerate(entries, 1):
-        fields = entry if isinstance(entry, dict) else {"image": entry}
+        fields = _fields(entry)
         image, label = _path(fields.get("image")), _path(fields.get("label"))
         if image is None:
             faults.append(f'{source} entry {number} needs an "image": the path of one scan.')
@@ -54,8 +69,56 @@ def cases_from(entries: list[Any], folder: Path, source: str, faults: list[str])
     return cases
 
 
-def _is_first_fold(entry: Any) -> bool:
-    return isinstance(entry, dict) and entry.get("fold") == 0
+def _parted(entries: list[Any], path: Path, by_fold: bool) -> dict[str, list[Any]]:
+    """Each entry under the part that it names. Failing any for validation, that is the first fold."""
+    stated = [_stated(_fields(entry), path) for entry in entries]
+    folds = {mark for mark in stated if isinstance(mark, int)}
+    first = min((fold for fold in folds if fold >= 0), default=None)
+    validates = by_fold and VALIDATION not in stated and any(mark not in (first, TEST) for mark in stated)
+    parts: dict[str, list[Any]] = {TRAINING: []}
+    for entry, mark in zip(entries, stated, strict=True):
+        part = mark if isinstance(mark, str) else VALIDATION if validates and mark == first else TRAINING
+        parts.setdefault(part, []).append(entry)
+    return parts
+
+
+def _stated(fields: dict[str, Any], path: Path) -> str | int:
+    """An entry's part, or else its fold."""
+    for key in (*_PART_FIELDS, "fold"):
+        if (value := fields.get(key)) is None:
+            continue
+        if (part := part_named(str(value))) not in (None, TRAINING):
+            return str(part)
+        if key == "fold" and (
+            fold := re.fullmatch(r"(?:fold[ _-]?)?(-?\d{1,9})(?:\.0)?", str(value).strip().lower())
+        ):
+            return int(fold[1])
+        if part is None and key in ("split", "fold"):  # The others may as well mean something else.
+            raise InputError(f'{path}: unclear which part "{key}": {value!r} means. Use {PART_NAMES}.')
+    return TRAINING
+
+
+def _fields(entry: Any) -> dict[str, Any]:
+    return (
+        {str(key).lower(): value for key, value in entry.items()}
+        if isinstance(entry, Mapping)
+        else {"image": entry}
+    )
+
+
+def _lists_scans(value: Any) -> bool:
+    """Unlike a list of authors or of classes."""
+    if isinstance(value, dict):
+        return any(map(_lists_scans, value.values()))
+    return isinstance(value, list) and any(_fields(entry).keys() >= {"image", "label"} for entry in value)
+
+
+def _without_twins(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would keep the last of two lists under one key."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f'"{key}" stands in it twice')
+    return dict(pairs)
 
 
 def _path(value: Any) -> Path | None:

@@ -1,19 +1,17 @@
 """Recognise how a training set is laid out."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from angiolift.datasets.cases import Case, load_cases
-from angiolift.datasets.datalist import Parts, cases_from, read_datalist
+from angiolift.datasets.datalist import cases_from, read_datalist
+from angiolift.datasets.folders import read_folder
 from angiolift.datasets.pairing import pair_by_name
+from angiolift.datasets.parts import Parts
 from angiolift.datasets.split import Split, complete_split
 from angiolift.errors import InputError, refuse
-from angiolift.io import find_masks, find_scans
-
-_PART_FOLDERS = (("train", "training"), ("val", "validation", "valid"), ("test", "testing"))
-_DATALISTS = ("datalist.json", "dataset.json")
+from angiolift.io import find_masks
 
 
 def read_dataset(path: str | Path, *, seed: int = 0) -> Split:
@@ -29,7 +27,7 @@ def given_parts(path: Path, faults: list[str]) -> Parts:
     """The training, validation and test cases as the set states them; None for a part that it leaves open."""
     if not path.exists():
         raise InputError(f"{path}: no such folder or datalist. Check the path.")
-    return _read_folder(path, faults) if path.is_dir() else read_datalist(path, faults)
+    return read_folder(path, faults) if path.is_dir() else read_datalist(path, faults)
 
 
 def split_from_lists(
@@ -62,53 +60,10 @@ def pair_masks(masks: str | Path, labels: str | Path) -> list[Case]:
 
 
 def _checked(split: Split, faults: list[str], source: object) -> Split:
+    faults += split.shared_files()
     if faults:
         # The set is refused anyway, so open the rest too and list all that is wrong at once.
         load_cases(split.cases, lambda *_: None, known_faults=faults)
     if not split.cases:
         raise InputError(f"{source}: the set is empty. Give at least one scan with its label.")
     return split
-
-
-def _read_folder(root: Path, faults: list[str]) -> Parts:
-    def pairs(images: Path, labels: Path) -> list[Case]:
-        cases = pair_by_name(find_scans(images), images, labels, faults, painted=True)
-        if not faults and cases and (unused := set(find_masks(labels)) - {case.label for case in cases}):
-            logging.getLogger(__name__).warning(
-                "Left out %d labels with no scan, such as %s", len(unused), min(unused)
-            )
-        return cases
-
-    datalist = next((root / name for name in _DATALISTS if (root / name).is_file()), None)
-    if datalist and _gives_split(datalist):
-        return read_datalist(datalist, faults)
-    folders = [
-        next((root / n for n in names if (root / n / "images").is_dir()), None) for names in _PART_FOLDERS
-    ]
-    if any(folders):
-        train, val, test = folders
-        return (
-            pairs(train / "images", train / "labels") if train else [],
-            (pairs(val / "images", val / "labels") or None) if val else None,
-            pairs(test / "images", test / "labels") if test and (test / "labels").is_dir() else [],
-        )
-    if (root / "images").is_dir():
-        return pairs(root / "images", root / "labels"), None, None
-    if (root / "imagesTr").is_dir():
-        is_tested = (root / "imagesTs").is_dir() and (root / "labelsTs").is_dir()
-        tested = pairs(root / "imagesTs", root / "labelsTs") if is_tested else None
-        return pairs(root / "imagesTr", root / "labelsTr"), None, tested or None
-    if datalist:
-        return read_datalist(datalist, faults)
-    raise InputError(
-        f"{root}: no training set found. Put scans in images/ and labels of the same names in labels/, "
-        "or give a Decathlon or nnU-Net folder, or a datalist."
-    )
-
-
-def _gives_split(datalist: Path) -> bool:
-    """The dataset.json of nnU-Net or the Decathlon does not, and says less than the folders do."""
-    try:
-        return bool(read_datalist(datalist, [])[1])
-    except InputError:
-        return False

@@ -1,10 +1,11 @@
 """Which cases train, validate and test."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from angiolift.datasets.cases import Case
+from angiolift.datasets.cases import Case, in_two_parts
+from angiolift.datasets.parts import TEST, TRAINING, VALIDATION
 from angiolift.files import write_json
 
 SPLIT = "split.json"  # In a run's folder.
@@ -20,32 +21,43 @@ class Split:
 
     @property
     def cases(self) -> list[Case]:
-        return self.train + self.val + self.test
+        """All of them, each marked with its part."""
+        return [replace(case, part=part) for part, cases in self._parts.items() for case in cases]
+
+    @property
+    def _parts(self) -> dict[str, list[Case]]:
+        return {TRAINING: self.train, VALIDATION: self.val, TEST: self.test}
+
+    def shared_files(self) -> list[str]:
+        """A fault for each file that is in two parts. `load_cases` also finds copies."""
+        first_at: dict[Path, Case] = {}
+        pairs = ((first_at.setdefault(case.image.resolve(), case), case) for case in self.cases)
+        return [in_two_parts(first, case) for first, case in pairs if first.part != case.part]
 
     def save(self, path: Path) -> None:
         """Write a MONAI datalist, which `read_dataset` reads back as this split from anywhere."""
-        parts = {"training": self.train, "validation": self.val, "test": self.test}
         datalist = {
             part: [
                 {"name": c.name, "image": str(c.image.absolute()), "label": str(c.label.absolute())}
                 for c in cases
             ]
-            for part, cases in parts.items()
+            for part, cases in self._parts.items()
         }
         write_json(path, datalist)
 
 
 def complete_split(train: list[Case], val: list[Case] | None, test: list[Case] | None, seed: int) -> Split:
     """Honour the parts that are given, and draw those that are None from `train`."""
-    if val is not None or len(train) < FEWEST_TO_SPLIT:
+    scans = list({case.image.resolve(): case for case in reversed(train)}.values())  # A list may repeat one.
+    if val is not None or len(scans) < FEWEST_TO_SPLIT:
         return Split(train, val or [], test or [])
     # By a hash of the name, so that no library's version changes a seed's split.
-    drawn = sorted(train, key=lambda case: hashlib.sha256(ascii((seed, case.name)).encode()).digest())
-    count = round(HELD_OUT_SHARE * len(train))
-    val = drawn[:count]
-    test = drawn[count : 2 * count] if test is None else test
-    held_out = {*val, *test}
-    return Split([case for case in train if case not in held_out], _by_name(val), _by_name(test))
+    drawn = sorted(scans, key=lambda case: hashlib.sha256(ascii((seed, case.name)).encode()).digest())
+    count = round(HELD_OUT_SHARE * len(scans))
+    drawn = drawn[: 2 * count if test is None else count]
+    held_out = {case.image.resolve() for case in drawn}
+    kept = [case for case in train if case.image.resolve() not in held_out]
+    return Split(kept, _by_name(drawn[:count]), _by_name(drawn[count:] if test is None else test))
 
 
 def _by_name(cases: list[Case]) -> list[Case]:

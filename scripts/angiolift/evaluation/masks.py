@@ -2,30 +2,60 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from nibabel import Nifti1Image
+from nibabel.affines import apply_affine, from_matvec
+
 from angiolift.cohort.jobs import PROBABILITIES
-from angiolift.datasets import Case, pair_masks
+from angiolift.datasets import Case, pair_masks, refuse_absent_values
 from angiolift.datasets.pairing import pair_by_name
-from angiolift.errors import InputError
+from angiolift.errors import InputError, describe
+from angiolift.evaluation.by_artery import BY_ARTERY, score_arteries, summarise_arteries
 from angiolift.evaluation.metrics import FIGURES, score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
-from angiolift.files import refuse_existing, write_table
-from angiolift.io import affine_mm, align_to, find_masks, load_mask, scan_name, vessel_voxels, voxels
+from angiolift.files import refuse_existing, refuse_file_as_folder, write_table
+from angiolift.io import Label, find_masks, read_label, scan_name
 from angiolift.threads import THREADS
 
 
+@dataclass
+class _Scored:
+    row: dict[str, Any]
+    by_artery: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
 def evaluate_masks(
-    masks: Path, labels: Path, output: Path | None, *, label_values: list[float] | None, overwrite: bool
+    masks: Path,
+    labels: Path,
+    output: Path | None,
+    *,
+    label_values: list[float] | None,
+    overwrite: bool,
+    arteries: bool = False,
 ) -> None:
-    """Print each pair's figures and their summary. Raises InputError at the end if a file was left out."""
+    """Print each pair's figures and their summary. Raises InputError at the end if a file was left out.
+
+    A mask and a label that both name arteries are also scored name by name. With `arteries`, the labels
+    must name them, and a mask that does not is named first.
+    """
     if output:
-        refuse_existing(output / METRICS, output / SUMMARY, overwrite=overwrite)
+        refuse_file_as_folder(output)
+        refuse_existing(*(output / table for table in (METRICS, SUMMARY, *BY_ARTERY)), overwrite=overwrite)
     cases, faults = _pair(masks, labels)
+    refuse_absent_values(cases, label_values)
     with ThreadPoolExecutor(2 * THREADS) as pool:
-        rows = list(pool.map(partial(_score_case, label_values=label_values), cases))
+        results = list(pool.map(partial(_score_case, label_values=label_values, arteries=arteries), cases))
+    for note in (note for result in results for note in result.notes):
+        print(f"note: {note}", file=sys.stderr)
+    rows = [result.row for result in results]
     faults += [row["cause"] for row in rows if "cause" in row]
     if scored := [row for row in rows if "cause" not in row]:
         width = max(len(row["name"]) for row in scored)
@@ -34,6 +64,7 @@ def evaluate_masks(
             print(row["name"].ljust(width), *(f"{row[f]:{max(8, len(f))}.4f}" for f in FIGURES), sep="  ")
         print()
         summarise(rows, output)
+        summarise_arteries([row for result in results for row in result.by_artery], output)
         if output:
             write_table(output / METRICS, rows)
     for fault in faults[:-1]:
@@ -57,11 +88,29 @@ def _pair(masks: Path, labels: Path) -> tuple[list[Case], list[str]]:
     return cases, faults
 
 
-def _score_case(case: Case, label_values: list[float] | None) -> dict[str, Any]:
+def _score_case(case: Case, label_values: list[float] | None, arteries: bool) -> _Scored:
     row = {"name": case.name, "mask": str(case.image), "label": str(case.label)}
     try:
-        mask = load_mask(case.image)
-        label = vessel_voxels(align_to(load_mask(case.label), mask), label_values)
-        return row | score(vessel_voxels(voxels(mask)), label, affine_mm(mask))
-    except (InputError, OSError) as error:
-        return row | {"cause": str(error)}
+        mask, label = _on_one_grid(read_label(case.image), case.label)
+        figures = score(mask.vessels(), label.vessels(label_values), mask.affine)
+        by_artery = [{"name": case.name, **each} for each in score_arteries(mask, label, insist=arteries)]
+    except (InputError, OSError, MemoryError) as error:
+        return _Scored(row | {"cause": describe(error)})
+    notes = [f"{each.source}: {note}" for each in (mask, label) for note in each.notes]
+    return _Scored(row | figures, by_artery, notes)
+
+
+def _on_one_grid(mask: Label, path: Path) -> tuple[Label, Label]:
+    """The mask's grid, grown where an editor has cropped it to less than the label's."""
+    with suppress(InputError):
+        return mask, read_label(path, mask)
+    label = read_label(path)
+    corners = list(product(*((0, size - 1) for size in label.shape)))
+    indices = np.rint(apply_affine(np.linalg.inv(mask.affine) @ label.affine, corners)).astype(int)
+    before, after = -indices.min(axis=0), indices.max(axis=0) + 1 - mask.shape
+    if (np.maximum(before, after) < np.ptp(indices, axis=0)).all():  # They overlap.
+        margins = np.column_stack([before, after]).clip(min=0)
+        affine = mask.affine @ from_matvec(np.eye(3), -margins[:, 0])
+        grown = Nifti1Image(np.pad(mask.voxels, margins), affine, dtype=mask.voxels.dtype)
+        mask = replace(read_label(grown), source=mask.source, notes=mask.notes, names=mask.names)
+    return mask, read_label(path, mask)

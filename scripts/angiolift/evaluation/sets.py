@@ -1,15 +1,21 @@
 """Which cases of a labelled set a model is scored on."""
 
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
-from angiolift.datasets import SPLIT, Case, given_parts, read_dataset
+from angiolift.datasets import SPLIT, Case, given_parts, read_dataset, refuse_absent_values
 from angiolift.errors import InputError, unknown
 
 SPLITS = ("test", "val", "train", "all")
 
 
-def cases_to_score(dataset: Path, split: str | None = None, run: Path | None = None) -> list[Case]:
+def cases_to_score(
+    dataset: Path,
+    split: str | None = None,
+    run: Path | None = None,
+    label_values: Collection[float] | None = None,
+) -> list[Case]:
     """By default the test part, or else the validation part, or else all; less what `run` trained on."""
     if split not in (None, *SPLITS):
         raise unknown("split", str(split), SPLITS)
@@ -25,6 +31,7 @@ def cases_to_score(dataset: Path, split: str | None = None, run: Path | None = N
         if painted == len(cases):
             raise InputError(f"{dataset}: has only painted MIPs in {which}; scoring needs 3D labels")
         cases, which = [c for c in cases if not c.is_painted], f"{which}, less {painted} with painted MIPs,"
+    refuse_absent_values(cases, label_values)
     learnt = _trained_on(run)
     unseen = [case for case in cases if case.image.resolve() not in learnt]
     if seen := len(cases) - len(unseen):

@@ -7,23 +7,23 @@ tells them apart: the vessel is where those rays are brightest.
 from pathlib import Path
 
 import numpy as np
-from nibabel import Nifti1Image
 from scipy import ndimage
 
 from angiolift.errors import InputError
-from angiolift.io import VIEW_AXES, RasAxes, affine_mm, finite, places_of, voxels
-from angiolift.painting.pictures import painted_name, picture_paths, read_paint
+from angiolift.io import VIEW_AXES, Scan, finite, places_of, upright
+from angiolift.painting.paint import painted_pixels
+from angiolift.painting.pictures import mips_of, painted_name, picture_paths, read_picture
 
 _BACKGROUND_MM = 20  # Wider than any vessel.
 _NOISE_PERCENTILE = 95
 _LEAST_AGREEMENT = 0.6
 
 
-def load_painted(picture: Path, scan: Nifti1Image) -> np.ndarray:
+def load_painted(picture: Path, scan: Scan) -> np.ndarray:
     """The boolean label, on the scan's grid, of the three pictures that `picture` is one of."""
-    axes = RasAxes(scan.shape, affine_mm(scan))
+    axes, mips = scan.axes, mips_of(scan)
     paths = picture_paths(picture.parent, str(painted_name(picture)))
-    painted = {axis: read_paint(paths[v], _without(axes.shape, axis)) for v, axis in VIEW_AXES.items()}
+    painted = {axis: _read_paint(paths[view], mips[view]) for view, axis in VIEW_AXES.items()}
     crossings = painted[0][None] & painted[1][:, None] & painted[2][:, :, None]
     for view, axis in VIEW_AXES.items():
         if crossings.any(axis).sum() < _LEAST_AGREEMENT * painted[axis].sum():
@@ -31,7 +31,7 @@ def load_painted(picture: Path, scan: Nifti1Image) -> np.ndarray:
                 f"{paths[view]}: much of its paint has no counterpart in the other two views. "
                 "Paint the same vessels in all three, and do not flip them."
             )
-    return axes.restore(brightest_of(crossings, axes.orient(finite(voxels(scan))), axes.spacing))
+    return axes.restore(brightest_of(crossings, axes.orient(finite(scan.voxels)), axes.spacing))
 
 
 def brightest_of(crossings: np.ndarray, volume: np.ndarray, spacing: np.ndarray) -> np.ndarray:
@@ -52,6 +52,15 @@ def brightest_of(crossings: np.ndarray, volume: np.ndarray, spacing: np.ndarray)
     beside = contrast[ndimage.binary_dilation(crossings) & ~crossings]
     label[places] = (share > 0.5) & (inside > np.percentile(beside, _NOISE_PERCENTILE))
     return label
+
+
+def _read_paint(path: Path, mip: np.ndarray) -> np.ndarray:
+    """As a RAS projection."""
+    pixels = read_picture(path, mip.shape)
+    try:
+        return upright(painted_pixels(pixels, mip))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _without(items: tuple, axis: int) -> tuple:

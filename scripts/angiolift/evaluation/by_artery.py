@@ -1,0 +1,85 @@
+"""Scoring name by name, for masks and labels of artery values."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from angiolift.artery_values import ARTERIES, are_artery_values, as_artery_value
+from angiolift.errors import InputError
+from angiolift.evaluation.metrics import score
+from angiolift.files import write_table
+from angiolift.io import Label, places_of
+
+BY_ARTERY = ("metrics_by_artery.csv", "summary_by_artery.csv")
+_FIGURES = ("dice", "centreline_dice", "hd95_mm")
+
+_Named = tuple[np.ndarray, np.ndarray]  # (N, 3) indices, and the artery value of each.
+
+
+def score_arteries(mask: Label, label: Label, *, insist: bool) -> Iterator[dict[str, Any]]:
+    """A row for each artery that either has. None unless both name arteries, or with `insist`."""
+    true = _named(label)
+    if true is None and insist:
+        raise InputError(f"{label.source}: holds no artery values, so cannot be scored name by name.")
+    found = true and (_named(mask) or (_name(mask) if insist else None))
+    if true is None or found is None:
+        return
+    for value, artery in ARTERIES.items():
+        sides = [indices[values == value] for indices, values in (found, true)]
+        if len(both := np.vstack(sides)):
+            boxes = np.zeros((2, *(np.ptp(both, axis=0) + 1)), bool)
+            for box, indices in zip(boxes, sides, strict=True):
+                box[tuple((indices - both.min(axis=0)).T)] = True
+            figures = score(boxes[0], boxes[1], mask.affine)
+            counts = {"mask_voxels": len(sides[0]), "label_voxels": len(sides[1])}
+            yield {"artery": artery.name, **{name: figures[name] for name in _FIGURES}, **counts}
+
+
+def summarise_arteries(rows: Sequence[Mapping[str, Any]], folder: Path | None) -> None:
+    """Print each artery's means, and write the tables `BY_ARTERY` into `folder` if there is one."""
+    summary = []
+    for artery in ARTERIES.values():
+        if own := [row for row in rows if row["artery"] == artery.name]:
+            means = {name: _mean([row[name] for row in own]) for name in _FIGURES}
+            missed, extra = (sum(not row[side] for row in own) for side in ("mask_voxels", "label_voxels"))
+            summary.append(
+                {"artery": artery.name, **means, "scans": len(own), "missed": missed, "extra": extra}
+            )
+    if summary:
+        print(f"\n{'':14}", *(f"{name:>{max(len(name), 7) + 2}}" for name in list(summary[0])[1:]), sep="")
+    for line in summary:
+        cells = (
+            f"{cell:{max(len(name), 7) + 2}{'.4f' if name in _FIGURES else ''}}"
+            for name, cell in list(line.items())[1:]
+        )
+        print(f"{line['artery']:14}", *cells, sep="")
+    if folder is not None:
+        for name, table in zip(BY_ARTERY, (rows, summary), strict=True):
+            if table:
+                write_table(folder / name, table)
+            else:
+                (folder / name).unlink(missing_ok=True)  # That of other masks.
+
+
+def _named(label: Label) -> _Named | None:
+    places = places_of(label.vessels())
+    marks, mark = np.unique(label.voxels[places], return_inverse=True)
+    if not are_artery_values(marks.tolist()):
+        return None
+    return np.column_stack(places), np.array([as_artery_value(value) for value in marks.tolist()])[mark]
+
+
+def _name(mask: Label) -> _Named:
+    from angiolift.measure import name_arteries  # Slow to import.
+
+    values = np.asarray(name_arteries(mask.on_grid(mask.voxels)).dataobj)
+    places = places_of(values != 0)
+    return np.column_stack(places), values[places]
+
+
+def _mean(values: Sequence[float]) -> float:
+    known = [value for value in values if not math.isnan(value)]
+    return float(np.mean(known)) if known else math.nan
