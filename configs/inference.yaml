@@ -7,6 +7,7 @@ device: null  # CUDA where there is one.
 series: null  # Which volume of a DICOM study to read.
 threshold: null  # The pipeline's own, 0.5.
 probabilities: false
+force: false  # Also take a scan that is no angiogram, or that the model is unfit for.
 overwrite: false
 bundle_root: null  # The folder above this file.
 
@@ -21,6 +22,7 @@ segmenter:
   model: "@model"
   device: "@device"
   threshold: "@threshold"
+  force: "@force"
 network_def: $@segmenter.model.network
 network: $@network_def.to(@segmenter.device)
 

@@ -4,18 +4,24 @@ import atexit
 import os
 from collections.abc import Sequence
 from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_LONGEST_WAIT = timedelta(days=7)  # One rank may finish a cohort hours after another.
 
 
 def rank() -> int:
-    return int(os.environ.get("RANK", 0)) if _world_size() > 1 else 0
+    return int(os.environ.get("RANK", 0)) if world_size() > 1 else 0
 
 
-def own_device(device: str | None) -> str | None:
+def world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def own_device(device: Any) -> Any:
     """Under torchrun, "the GPU" means this process's own."""
-    if _world_size() == 1 or device not in (None, "cuda"):
+    if world_size() == 1 or device != "cuda":
         return device
     import torch
 
@@ -25,24 +31,43 @@ def own_device(device: str | None) -> str | None:
 
 def own_share(items: Sequence[T]) -> list[T]:
     """Waits for every rank, so that none writes into a folder that another is still listing."""
+    wait_for_all()
+    return list(items[rank() :: world_size()])
+
+
+def wait_for_all() -> None:
     gather([])
-    return list(items[rank() :: _world_size()])
 
 
 def gather(items: list[T]) -> list[T]:
     """The items of all ranks."""
-    if _world_size() == 1:
+    if world_size() == 1:
         return items
     import torch.distributed as dist
 
-    if not dist.is_initialized():
-        # Only small records travel, so gloo serves GPUs too. One rank may finish hours after another.
-        dist.init_process_group("gloo", timeout=timedelta(days=7))
-        atexit.register(dist.destroy_process_group)  # Its threads must end before the interpreter does.
-    shares: list[Any] = [None] * _world_size()
-    dist.all_gather_object(shares, items)
+    shares: list[Any] = [None] * world_size()
+    dist.all_gather_object(shares, items, _group())
     return [item for share in shares for item in share]
 
 
-def _world_size() -> int:
-    return int(os.environ.get("WORLD_SIZE", 1))
+@cache
+def _group() -> Any:
+    """Only small records travel, so gloo serves GPUs too.
+
+    A thread of gloo's that frees its last tensor while Python exits aborts the process. The threads end
+    only when nothing refers to their group, as DDP does to the default one; so this group is ours alone.
+    """
+    import torch.distributed as dist
+
+    if not dist.is_initialized():
+        dist.init_process_group("gloo", timeout=_LONGEST_WAIT)
+    atexit.register(_leave)
+    return dist.new_group(backend="gloo", timeout=_LONGEST_WAIT)
+
+
+def _leave() -> None:
+    import torch.distributed as dist
+
+    if dist.is_initialized():
+        dist.destroy_process_group()
+    _group.cache_clear()

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from angiolift.comparison.costs import in_new_process, peak_bytes
-from angiolift.networks import build_network, segments_projections
+from angiolift.networks import build_network, projected_views
+from angiolift.pipeline.steps import Projectd
 from scripts.benchmarks.timing import print_row, seconds
 
 SHAPE = (96, 288, 224)
@@ -24,9 +25,10 @@ NETWORKS: list[tuple[str, dict[str, Any]]] = [
 
 
 def step_cost(name: str, settings: dict[str, Any], device: str) -> str:
-    network: Any = build_network(name, settings).to(device)
+    network = build_network(name, settings).to(device)
     volume = torch.randn(SHAPE, device=device)
-    volume = network.project(volume) if segments_projections(network) else volume
+    if views := projected_views(name, settings):
+        volume = Projectd(views).apply({"image": volume[None]})["image"][0]
 
     def work() -> None:
         network(volume[None, None]).sigmoid().mean().backward()

@@ -90,7 +90,8 @@ def test_bad_scans_are_listed_and_warnings_reach_the_table(door, tmp_path, capsy
 def test_a_model_trained_by_the_user_takes_another_modality(door, tmp_path):
     study = write_dicom(tmp_path / "ct", dicom_slices(stored(), phantom().affine, Modality="CT"))
     model = load_model()
-    save_model(tmp_path / "run", model.network.state_dict(), replace(model.info, mra_only=False))
+    info = replace(model.info, mra_only=False, modalities=["CT"])
+    save_model(tmp_path / "run", model.network.state_dict(), info)
     door(study, tmp_path / "out", model=str(tmp_path / "run"))
     assert dice(in_ras(tmp_path / "out" / "ct.nii.gz"), phantom().label) > 0.7
 

@@ -5,6 +5,11 @@ from torch import nn
 from angiolift import InputError
 from angiolift.networks import ARCHITECTURES, build_network
 from angiolift.networks.lift.loss import LiftLoss
+from angiolift.phantoms import head_phantom
+from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.levels import AIR
+from angiolift.pipeline.model import load_model
+from angiolift.pipeline.steps import Projectd
 
 SMALL = {name: {"features": [2, 4, 8]} for name in ARCHITECTURES if name != "lift"}
 
@@ -35,11 +40,17 @@ def test_half_precision_trains_and_changes_little(name):
     assert (half.sigmoid() - network(volume).sigmoid()).abs().mean() < 0.01
 
 
-@pytest.mark.parametrize("name", ["lift", "paper", "random", "mip2d", "slices"])
-def test_projection_networks_have_no_3d_convolution(name):
-    kinds = {type(module) for module in build_network(name, SMALL.get(name, {})).modules()}
-    assert nn.Conv2d in kinds
-    assert not kinds & {nn.Conv3d, nn.ConvTranspose3d}
+@torch.no_grad()
+def test_lift_works_in_3d_only_where_its_projections_see_a_vessel():
+    """Its heads are 3D windows, so what makes it fast is how few voxels reach them."""
+    made, network, reached = head_phantom(0, spacing=0.8, shape=(64, 64, 48)), load_model().network, []
+    network.voxels.register_forward_pre_hook(lambda _, given: reached.append(len(given[1])))
+    volume = NetworkGrid(made.image.shape, made.affine).prepare(made.image)
+    found = int((network(volume[None, None]) > 0).sum())
+    assert 0 < found <= sum(reached) < 0.25 * volume.numel()
+    reached.clear()
+    network(torch.full((1, 1, 64, 64, 48), AIR))
+    assert sum(reached) == 0
 
 
 def test_the_papers_network_has_its_widths_and_trains_end_to_end():
@@ -77,11 +88,11 @@ def test_random_angles_change_in_training_alone_and_the_filter_learns():
 
 def test_mip2d_projects_a_scan_and_its_label_alike():
     label = torch.rand(12, 10, 8, generator=torch.Generator().manual_seed(0)) > 0.97
-    network = build_network("mip2d", SMALL["mip2d"])
-    stack = network.project(label)
+    made = Projectd(10)({"image": label[None].float() - 0.5, "label": label[None], "affine": None})
+    stack = made["label"][0]
     assert stack.shape == (16, 8, 10)
     assert torch.equal(stack[2:14, :, 0], label.any(1))
-    assert torch.equal(network.project(label.float() - 0.5) > 0, stack)
+    assert torch.equal(made["image"][0] > 0, stack)
 
 
 def test_misspelt_names_get_the_nearest_one():

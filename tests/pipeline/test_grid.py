@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from angiolift import InputError
+from angiolift.pipeline.description import format_1_steps
 from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.resampling import shape_within
 
 RANGE = [[0.5] * 3, [1.0] * 3]
 
@@ -25,8 +27,8 @@ def test_every_axis_order_goes_to_ras_and_back(order, signs):
 
 
 def test_only_axes_outside_the_range_are_resampled():
-    assert NetworkGrid((40, 30, 10), np.diag([0.25, 0.7, 3, 1]), RANGE).shape == (20, 30, 30)
-    assert NetworkGrid((40, 30, 10), np.diag([0.49, 1.02, 1, 1]), RANGE).shape == (40, 30, 10)
+    assert shape_within((40, 30, 10), np.array([0.25, 0.7, 3]), RANGE) == (20, 30, 30)
+    assert shape_within((40, 30, 10), np.array([0.49, 1.02, 1]), RANGE) == (40, 30, 10)
 
 
 @pytest.mark.parametrize("spacing", [(0.2, 0.7, 2.5), (2.2, 0.3, 0.3)])
@@ -34,7 +36,7 @@ def test_resampling_there_and_back_moves_nothing(spacing):
     volume = np.random.default_rng(0).uniform(99, 101, (41, 37, 30)).astype(np.float32)
     volume[:2] = 0
     volume[10:20, 20:30, 5:15] = 400
-    grid = NetworkGrid(volume.shape, np.diag([*spacing, 1]), RANGE)
+    grid = NetworkGrid(volume.shape, np.diag([*spacing, 1]), RANGE, format_1_steps())
     prepared = grid.prepare(volume)
     mask = grid.to_scan_spacing(10 * (prepared - 1)) > 0
     assert mask.shape == volume.shape != prepared.shape
@@ -43,4 +45,4 @@ def test_resampling_there_and_back_moves_nothing(spacing):
 
 def test_a_spacing_in_the_wrong_unit_is_refused():
     with pytest.raises(InputError, match="check the spacing and unit"):
-        NetworkGrid((40, 30, 10), np.diag([500, 500, 500, 1]), RANGE)
+        shape_within((40, 30, 10), np.array([500.0] * 3), RANGE)

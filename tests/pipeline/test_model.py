@@ -40,7 +40,12 @@ def test_loading_runs_no_code(run, tmp_path):
     ("changes", "message"),
     [
         ({"format": 99}, "has format 99"),
-        ({"architecture": "os.system"}, "model"),
+        ({"architecture": "os.system"}, "unknown architecture"),
+        ({"architecture": "TorchVisionFCModel", "settings": {"pretrained": True}}, "would fetch files"),
+        ({"preprocessing": [{"_target_": "os.system", "command": "true"}]}, "cannot be a step"),
+        ({"preprocessing": [{"_target_": "SaveImaged", "keys": "image"}]}, "cannot be a step"),
+        ({"preprocessing": [{"_target_": "Lambdad", "keys": "image", "func": "$1"}]}, "cannot be a step"),
+        ({"window": [0, 1]}, "damaged"),
         ({"settings": {"rounds": 1}}, "not the weights"),
         ({"spacing_mm": [1, 2]}, "damaged"),
         ({"spacing_mm": [[2, 2, 2], [1, 1, 1]]}, "damaged"),

@@ -2,22 +2,19 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
+from monai.engines import SupervisedEvaluator
+from monai.metrics import DiceMetric
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from angiolift.files import BUNDLE_ROOT
 from angiolift.networks.lift.loss import LiftLoss
 from angiolift.pipeline.model import load_model
 from angiolift.pipeline.segmenter import Segmenter
-from angiolift.training.handlers import validation
 from tests.cohort.scans import command, dice, phantom, read_table, write_set
-
-
-@pytest.fixture(scope="module")
-def dataset(tmp_path_factory):
-    return write_set(tmp_path_factory.mktemp("set"), 6)
 
 
 def arguments(dataset, run, *further, epochs=2):
@@ -91,13 +88,14 @@ def test_resuming_continues_the_budget_of_minutes(dataset, tmp_path):
 
 
 def test_early_stopping_keeps_the_best_epoch(dataset, tmp_path, monkeypatch, capsys):
-    seen = []
+    seen, scores, validate = [], iter([0.1, 0.9, 0.1, 0.1]), SupervisedEvaluator.run
 
-    def worse_after_two(self, evaluator):
+    def noting_weights(evaluator, epoch):
         seen.append(torch.cat([value.flatten() for value in evaluator.network.state_dict().values()]))
-        self.rows.append({"loss": 0.5, "dice": 0.9 if len(seen) == 2 else 0.1})
+        validate(evaluator, epoch)
 
-    monkeypatch.setattr(validation.ScanScores, "_score", worse_after_two)
+    monkeypatch.setattr(SupervisedEvaluator, "run", noting_weights)
+    monkeypatch.setattr(DiceMetric, "aggregate", lambda _: next(scores))
     train(dataset, tmp_path, "--patience", 2, epochs=20)
     assert len(seen) == 4
     assert torch.equal(weights(tmp_path), seen[1])
@@ -130,7 +128,7 @@ def test_no_run_is_overwritten_or_resumed_as_another(dataset, tmp_path):
     with pytest.raises(SystemExit, match="belongs to the bundle"):
         train(dataset, BUNDLE_ROOT / "models" / "new")
     assert {path: path.read_bytes() for path in before} == before
-    assert json.loads(before[tmp_path / "training.json"])["format"] == 1
+    assert json.loads(before[tmp_path / "training.json"])["format"] == 2
 
 
 @pytest.mark.parametrize(
@@ -150,3 +148,18 @@ def test_bad_settings_are_refused_before_anything_is_written(dataset, tmp_path, 
     with pytest.raises(SystemExit, match=message):
         train(dataset, tmp_path / "run", *further)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("name", ["model.pt", "checkpoint.pt", "tfevents"])
+def test_a_full_disk_is_one_line_that_names_the_file(dataset, tmp_path, monkeypatch, name):
+    usual = Path.open
+
+    def open_on_full_disk(path, mode="r", *rest, **options):
+        return usual(
+            Path("/dev/full") if name in path.name and mode in ("wb", "ab") else path, mode, *rest, **options
+        )
+
+    monkeypatch.setattr(Path, "open", open_on_full_disk)
+    with pytest.raises(SystemExit, match=rf"^angiolift: .*{name}.*: No space left on device$"):
+        train(dataset, tmp_path)

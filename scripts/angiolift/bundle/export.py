@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 from torch.fx.experimental import _config as shape_tracing
 from torch.utils._sympy.value_ranges import ValueRanges
@@ -20,9 +21,19 @@ from angiolift.errors import InputError
 from angiolift.files import atomic_path
 from angiolift.io.checks import MAX_AXIS
 from angiolift.pipeline.model import Model
+from angiolift.pipeline.predict import slide
 
 _ANY_SIZE = ("lift",)  # The others choose tables or windows from the size, in Python.
 _EXAMPLE = (53, 70, 41)  # Unequal and odd, so that tracing assumes nothing of them.
+
+
+class _Windowed(nn.Module):
+    def __init__(self, network: nn.Module, window: Sequence[int]) -> None:
+        super().__init__()
+        self.network, self.window = network, window
+
+    def forward(self, volumes: Tensor) -> Tensor:
+        return slide(self.network, volumes, self.window)
 
 
 def trace(model: Model, shape: Sequence[int] | None = None) -> ExportedProgram:
@@ -31,11 +42,12 @@ def trace(model: Model, shape: Sequence[int] | None = None) -> ExportedProgram:
         raise InputError(
             f"{model.name}: a {model.info.architecture} network is exported for one size; give --shape X Y Z"
         )
+    network = _Windowed(model.network, model.info.window) if model.info.window else model.network
     example = (torch.zeros(1, 1, *(shape or _EXAMPLE)),)
     sizes = None if shape else ({axis: Dim.DYNAMIC(max=MAX_AXIS) for axis in (2, 3, 4)},)  # type: ignore[operator]
     with torch.no_grad(), shape_tracing.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
-        model.network(*example)  # So that any table that it caches is real, and not one of the tracer's.
-        return torch.export.export(model.network, example, dynamic_shapes=sizes)
+        network(*example)  # So that any table that it caches is real, and not one of the tracer's.
+        return torch.export.export(network, example, dynamic_shapes=sizes)
 
 
 def save_exported(program: ExportedProgram, model: Model, path: Path) -> None:

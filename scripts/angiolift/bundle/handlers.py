@@ -12,7 +12,7 @@ from angiolift.cohort.masks import MASKS, MaskFolder
 from angiolift.cohort.runner import Outcome, Row
 from angiolift.evaluation.metrics import score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
-from angiolift.io import affine_mm, on_grid_of, voxels
+from angiolift.io import voxels
 from angiolift.pipeline.segmenter import Segmentation
 
 
@@ -30,9 +30,11 @@ class MaskWriter:
         )
 
     def write(self, masks: MaskFolder, item: dict[str, Any]) -> Row:
-        mask = on_grid_of(item["scan"], item["pred"][0].cpu().numpy().astype(np.uint8, copy=False))
+        mask = item["scan"].on_grid(item["pred"][0].cpu().numpy().astype(np.uint8, copy=False))
         return masks.write(
-            item["job"], item["scan"], Segmentation(mask, item["probabilities"], item["warnings"])
+            item["job"],
+            item["scan"],
+            Segmentation(mask, item["probabilities"], item["warnings"], item["notes"]),
         )
 
     def conclude(self, engine: CohortEvaluator, outcomes: list[Outcome]) -> None:
@@ -50,7 +52,7 @@ class ScoreWriter(MaskWriter):
 
     def write(self, masks: MaskFolder, item: dict[str, Any]) -> Row:
         mask, label = (item[key][0].cpu().numpy().astype(bool, copy=False) for key in ("pred", "label"))
-        figures = score(mask, label, affine_mm(item["scan"]), voxels(item["probabilities"]))
+        figures = score(mask, label, item["scan"].affine, voxels(item["probabilities"]))
         return figures | super().write(masks, item)
 
     def conclude(self, engine: CohortEvaluator, outcomes: list[Outcome]) -> None:

@@ -1,4 +1,4 @@
-"""The checks that `python -m monai.bundle run` leaves out, shared by all configs.
+"""Running a config with its overrides: checked first, and with errors in one line.
 
 A config starts its engine through `run_engine`, in place of `$@train#trainer.run()`:
 
@@ -13,124 +13,64 @@ Configs reach this package only by `_target_`. An `$import` of it would be tried
 put scripts/ on the path, and fail in silence where nothing is installed.
 """
 
-import inspect
-import json
-import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from pydoc import locate
 from typing import Any
 
 import yaml
+from monai.bundle import ConfigParser
+from monai.bundle.utils import merge_kv
 
+from angiolift.bundle.checks import check_overrides
+from angiolift.bundle.running import CONFIGS, RunningConfig, running_config
+from angiolift.bundle.values import as_flag, as_number, as_path  # noqa: F401
 from angiolift.cohort.runner import first_cause
-from angiolift.errors import InputError, brief_errors, unknown
-from angiolift.files import BUNDLE_ROOT
+from angiolift.errors import InputError, brief_errors
 
-PATH_IDS = ("bundle_root", "dataset_dir", "output_dir", "model", "init_from")
-# Read by MONAI itself, or set by its `--tracking`, so that nothing in a config need refer to them.
-_MONAI_IDS = {"_meta_", "imports", "initialize", "finalize", "save_execute_config", "is_not_rank0"}
-_MONAI_IDS |= {"tracking_uri", "experiment_name", "run_name"}
+# A bundle packed by 0.1.0 calls on whichever angiolift is installed. Its configs are known by these ids,
+# and today's stand in for them.
+_REPLACED = {"train": "source"}
 
 
 def run_engine(config: str, engine: str) -> None:
-    """Check the overrides of `configs/<config>`, then build and run the id `engine`, or the id it names."""
-    workflow = _calling_workflow()
-    if workflow is None:
-        raise RuntimeError("this id runs only under `monai.bundle.run` or a ConfigWorkflow")
-    with brief_errors(), _unwrapped_errors():
-        beside = workflow.config_root_path / config  # A downloaded bundle's may differ from ours.
-        path = beside if beside.is_file() else BUNDLE_ROOT / "configs" / config
-        declared = yaml.safe_load(path.read_text(encoding="utf-8"))
-        check_overrides(workflow.parser.get(), declared, run_id=workflow.run_id)
-        built = workflow.parser.get_parsed_content(engine)
-        (workflow.parser.get_parsed_content(built) if isinstance(built, str) else built).run()
+    """Check the overrides of `configs/<config>`, then build and run the id `engine`."""
+    running, name = running_config(), Path(config).stem
+    with brief_errors():
+        if _REPLACED.get(name) in running.declared(config):
+            run_config(f"{name}.yaml", {"bundle_root": running.bundle_root} | running.changes(config))
+        else:
+            _run(running, config, engine)
 
 
-def root_of_running_bundle() -> Path:
-    """The bundle whose config is being run, which may hold other weights than an installed angiolift."""
-    workflow = _calling_workflow()
-    root = workflow.config_root_path.resolve().parent if workflow else BUNDLE_ROOT
-    return root if (root / "models" / "model.json").is_file() else BUNDLE_ROOT
+def run_config(config: str, overrides: dict[str, Any], overlays: Sequence[Path] = ()) -> None:
+    """The same from Python, where bad input raises InputError, and logging is left as it is."""
+    parser = ConfigParser(ConfigParser.load_config_file(CONFIGS / config))
+    for changes in (*map(_read_overlay, overlays), overrides):
+        for name, value in changes.items():
+            try:
+                merge_kv(parser, name, value)
+            except (KeyError, IndexError, ValueError):
+                raise InputError(f"{name}: {config} has no such id, or takes no such value there") from None
+    parser.parse()
+    _run(RunningConfig(parser), config, parser[parser["run"].removeprefix("@")]["engine"])
 
 
-def check_overrides(given: dict[str, Any], declared: dict[str, Any], *, run_id: str = "run") -> None:
-    """Refuse ids that would be ignored, and paths or flags that did not survive the command line."""
-    # A new id that something refers to is part of the user's own overlay, not a misspelling.
-    referred = set(re.findall(r"@(\w+)", json.dumps(given, default=repr)))
-    accepted = referred | _MONAI_IDS | {run_id}
-    _refuse_unknown(
-        {name: given[name] for name in given if name in declared or name not in accepted}, declared
-    )
-    for name, default in declared.items():
-        if name in PATH_IDS:
-            as_path(name, given[name])
-        elif isinstance(default, bool) and not str(given[name]).startswith(("$", "@")):
-            as_flag(name, given[name])
+def _run(running: RunningConfig, config: str, engine: str) -> None:
+    with _unwrapped_errors():
+        check_overrides(running.parser.get(), running.declared(config), run_id=running.run_id)
+        built = running.parser.get_parsed_content(engine)
+        (running.parser.get_parsed_content(built) if isinstance(built, str) else built).run()
 
 
-def as_path(name: str, value: object) -> Path | None:
-    """The path given for the id `name`, or None if there was none."""
-    if value is None or value == "":
-        return None
-    if not isinstance(value, str | os.PathLike):
-        raise InputError(
-            f"--{name} was read as the {type(value).__name__} {value!r}, not as a path; "
-            f"""quote it twice, as in --{name} '"2024.10"', or start it with ./"""
-        )
-    if isinstance(value, str) and "::" in value:
-        raise InputError(f"--{name} {value}: MONAI turns # into :: in a path; use the angiolift command")
-    return Path(value)
-
-
-def as_flag(name: str, value: object) -> bool:
-    """Fire leaves `false` a string, which Python would take for true."""
-    text = str(value).lower()
-    if text not in ("true", "false", "1", "0"):
-        raise InputError(f"--{name} must be true or false, not {value}")
-    return text in ("true", "1")
-
-
-def as_number(name: str, value: Any) -> float | None:
-    """YAML leaves `1e-4` a string."""
+def _read_overlay(path: Path) -> dict[str, Any]:
     try:
-        return None if value is None else float(value)
-    except (TypeError, ValueError):
-        raise InputError(f"--{name} must be a number, not {value}") from None
-
-
-def _refuse_unknown(given: dict[str, Any], declared: dict[str, Any], prefix: str = "--") -> None:
-    for name, value in given.items():
-        if name in declared:
-            if isinstance(value, dict) and isinstance(declared[name], dict):
-                _refuse_unknown(value, declared[name], f"{prefix}{name}#")
-        elif not (prefix != "--" and name.startswith("_")):  # `_disabled_` and its kin
-            known = _argument_names(given["_target_"]) if "_target_" in given else list(declared)
-            if known is not None and name not in known:
-                raise unknown("override", prefix + name, [prefix + other for other in known])
-
-
-def _argument_names(target: str) -> list[str] | None:
-    """The keywords that a component takes; None if it takes any."""
-    from monai.bundle import ConfigComponent
-
-    component: Any = locate(ConfigComponent({"_target_": target}).resolve_module_name())
-    parameters = inspect.signature(component).parameters
-    return None if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else list(parameters)
-
-
-def _calling_workflow() -> Any:
-    """MONAI gives a config no handle on the workflow that runs it, so look up the stack."""
-    from monai.bundle import ConfigWorkflow
-
-    frame = inspect.currentframe()
-    while frame is not None:
-        if isinstance(caller := frame.f_locals.get("self"), ConfigWorkflow):
-            return caller
-        frame = frame.f_back
-    return None
+        overlay = ConfigParser.load_config_file(path)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: not a YAML or JSON overlay: {' '.join(str(error).split())}") from None
+    if not overlay or not isinstance(overlay, dict):
+        raise InputError(f"{path}: sets no id; an overlay holds lines such as learning_rate: 0.001")
+    return overlay
 
 
 @contextmanager

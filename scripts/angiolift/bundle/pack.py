@@ -9,7 +9,8 @@ import yaml
 
 from angiolift import __version__
 from angiolift.files import BUNDLE_ROOT, atomic_path
-from angiolift.pipeline.model import DESCRIPTION, SHIPPED, WEIGHTS, Model, load_volumetric_model
+from angiolift.pipeline.description import DESCRIPTION
+from angiolift.pipeline.model import SHIPPED, WEIGHTS, load_volumetric_model, model_folder
 
 NAME = "angiolift"
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -34,14 +35,14 @@ Before `monai.bundle.load`, put `angiolift/scripts` on `sys.path`. Call the netw
 def bundle_files(run: str | Path | None = None) -> dict[str, bytes]:
     """Each file's content, by its path in the bundle. Of a run, only the model goes in: no scan is named."""
     model = load_volumetric_model(run)
-    folder = SHIPPED if run in (None, "shipped") else Path(str(run))
-    files = {f"models/{name}": (folder / name).read_bytes() for name in (WEIGHTS, DESCRIPTION)}
+    files = _files_below(SHIPPED, "models")  # With the model that names arteries.
+    files |= {f"models/{name}": (model_folder(run) / name).read_bytes() for name in (WEIGHTS, DESCRIPTION)}
     files |= _files_below(BUNDLE_ROOT / "configs", "configs") | _files_below(_PACKAGE, f"scripts/{NAME}")
     files["LICENSE"] = (BUNDLE_ROOT / "LICENSE").read_bytes()
     files["docs/README.md"] = _README.format(version=__version__, model=model).encode()
     # `monai.bundle.load` reads JSON only, and under these names.
     train, infer = (yaml.safe_load(files[f"configs/{name}.yaml"]) for name in ("train", "inference"))
-    for name, config in (("train", _defaulting_to(model, train)), ("infer", infer)):
+    for name, config in (("train", _from_own_model(train)), ("infer", infer)):
         files[f"configs/{name}.json"] = json.dumps(config, indent=2).encode()
     return files
 
@@ -65,10 +66,11 @@ def _files_below(folder: Path, prefix: str) -> dict[str, bytes]:
     }
 
 
-def _defaulting_to(model: Model, train: dict[str, Any]) -> dict[str, Any]:
-    """`load` builds the default network, and skips in silence every weight that does not fit it."""
-    recipe = train["recipes"][model.info.architecture]
-    recipe["network_settings"] = model.info.settings | recipe["network_settings"]
-    recipe.setdefault("on_phantoms", {})["network_settings"] = model.info.settings
-    train["training"]["config"] = "train.json"  # Or these settings would be taken for misspelt overrides.
-    return train | {"recipes": {model.info.architecture: recipe} | train["recipes"]}
+def _from_own_model(train: dict[str, Any]) -> dict[str, Any]:
+    """`load` and MONAI Label fill the default network with the bundle's weights, and skip misfits."""
+    for recipe in train["recipes"].values():
+        for variant in (recipe, recipe.get("on_phantoms", {}), recipe.get("from_weights", {})):
+            variant["network_settings"] = {}
+    # Or these changes would be taken for an overlay.
+    train["training"]["config"] = train["plan"]["swaps"]["config"] = "train.json"
+    return train | {"init_from": "shipped"}

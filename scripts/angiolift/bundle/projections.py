@@ -5,7 +5,7 @@ from typing import Any
 
 from angiolift import ranks
 from angiolift.bundle.overrides import as_flag, as_number, as_path
-from angiolift.bundle.settings import as_label_values
+from angiolift.bundle.values import as_label_values
 from angiolift.datasets import Case, load_case
 from angiolift.errors import InputError
 from angiolift.evaluation.projections import segment_projections

@@ -3,37 +3,30 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from angiolift.bundle.overrides import as_number, as_path, root_of_running_bundle
+from angiolift.bundle.running import root_of
+from angiolift.bundle.values import as_flag, as_number, as_path
 from angiolift.cohort import find_cohort
 from angiolift.evaluation.sets import cases_to_score
-from angiolift.networks import segments_projections
-from angiolift.pipeline.model import load_model
-from angiolift.pipeline.segmenter import Segmenter
-from angiolift.ranks import own_device
+from angiolift.pipeline.model import describe_model, model_folder
+from angiolift.pipeline.segmenter import THRESHOLD, Segmenter
 
 
-def open_segmenter(bundle_root: Any, model: Any, device: Any, threshold: Any = None) -> Segmenter:
-    options = {} if threshold is None else {"threshold": as_number("threshold", threshold)}
-    return Segmenter(model_folder(bundle_root, model), device=own_device(device and str(device)), **options)  # type: ignore[arg-type]
-
-
-def model_folder(bundle_root: Any, model: Any) -> Path:
-    """Without `model`, the weights in the bundle's own models/."""
-    if model in (None, "shipped"):
-        return Path(bundle_root or root_of_running_bundle()).resolve() / "models"
-    return Path(model)
+def open_segmenter(
+    bundle_root: Any, model: Any, device: Any, threshold: Any = None, force: Any = False
+) -> Segmenter:
+    given = as_number("threshold", threshold)
+    return Segmenter(
+        model_folder(model, root_of(bundle_root)),
+        device=device,
+        threshold=THRESHOLD if given is None else given,
+        force=as_flag("force", force),
+    )
 
 
 def evaluator_for(bundle_root: Any, model: Any) -> str:
     """The id, in evaluate.yaml, of what can score this model."""
-    on_projections = segments_projections(load_model(model_folder(bundle_root, model)).network)
-    return "projection_evaluator" if on_projections else "evaluator"
-
-
-def as_label_values(given: Any) -> list[float] | None:
-    return None if given is None else np.ravel(given).astype(float).tolist()
+    gives_masks = describe_model(model_folder(model, root_of(bundle_root))).gives_masks
+    return "evaluator" if gives_masks else "projection_evaluator"
 
 
 def list_scans(dataset_dir: Any) -> list[dict[str, Path]]:

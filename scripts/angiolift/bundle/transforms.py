@@ -6,13 +6,15 @@ from typing import Any
 import torch
 from monai.data import MetaTensor
 from monai.transforms import Transform
+from torch.utils.data._utils.collate import default_collate_fn_map
 
-from angiolift.bundle.overrides import as_flag
-from angiolift.bundle.settings import as_label_values
+from angiolift.bundle.values import as_flag, as_label_values
 from angiolift.datasets import Case, load_case
-from angiolift.io import affine_mm, load_scan, voxels
-from angiolift.pipeline.grid import as_tensor
+from angiolift.io import Scan, read_scan, voxels
 from angiolift.pipeline.segmenter import Segmenter
+from angiolift.pipeline.steps import as_tensor
+
+default_collate_fn_map[Scan] = lambda scans, **_: scans  # Torch's way to let a loader batch a new type.
 
 
 class LoadScand(Transform):
@@ -29,14 +31,17 @@ class LoadScand(Transform):
         self.label_values = as_label_values(label_values)
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        if "affine" in data:  # A phantom, which comes ready.
+            return dict(data)
         volumes = {}
         if data.get("label"):
             case = Case("", data["image"], data["label"])
             scan, volumes["label"] = load_case(case, label_values=self.label_values)
+            scan = read_scan(scan)
         else:
-            scan = load_scan(data["image"], series=self.series)
-        volumes["image"] = voxels(scan)
-        affine = affine_mm(scan)
+            scan = read_scan(data["image"], series=self.series)
+        volumes["image"] = scan.voxels
+        affine = scan.affine
         # MONAI Label writes its mask with the original affine and shape.
         meta = {"affine": affine, "original_affine": affine, "spatial_shape": scan.shape}
         meta["filename_or_obj"] = str(data["image"])
@@ -51,8 +56,13 @@ class MaskScand(Transform):
         self.segmenter, self.probabilities = segmenter, as_flag("probabilities", probabilities)
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
-        scan, logits = data["scan"], data["pred"].as_tensor()[0]
-        self.segmenter.grid_for(scan)  # The inferer cannot see a scan's modality.
-        result = self.segmenter.finish(scan, logits, self.probabilities)
-        mask = MetaTensor(as_tensor(voxels(result.mask))[None], affine=torch.from_numpy(affine_mm(scan)))
-        return {**data, "pred": mask, "warnings": result.warnings, "probabilities": result.probabilities}
+        scan, logits = self.segmenter.admit(data["scan"]), data["pred"].as_tensor()[0]
+        result = self.segmenter.finish(scan, logits, data["image"].affine.cpu().numpy(), self.probabilities)
+        mask = MetaTensor(as_tensor(voxels(result.mask))[None], affine=torch.from_numpy(scan.affine))
+        return {
+            **data,
+            "pred": mask,
+            "warnings": result.warnings,
+            "notes": result.notes,
+            "probabilities": result.probabilities,
+        }

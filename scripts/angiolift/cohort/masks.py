@@ -66,7 +66,7 @@ class MaskFolder:
         return {
             "mask": paths[0].relative_to(self.folder).as_posix(),
             "warnings": result.warnings,
-            "notes": scan.extra["notes"],
+            "notes": result.notes,
             "model": self.segmenter.model.name,
             "model_sha256": self.segmenter.model.digest,
             "version": __version__,

@@ -11,14 +11,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--output", "-o", dest="output_dir", type=Path, required=True, metavar="RUN", help="a new folder")
     add("--architecture", help="the network (default: lift)")
     add("--init_from", metavar="shipped|RUN", help="start from these weights")
+    add("--phantom_share", type=float, help="with scans: the share of patches that are phantoms (default: 0)")
+    add(
+        "--overlay",
+        dest="overlays",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="of train.yaml",
+    )
     add("--max_minutes", type=float, help="budget for the whole run (default: 20, or 10 on phantoms)")
     add("--max_epochs", type=int, help="a budget in epochs, which a seed repeats")
     add("--resume", nargs="?", const="true", metavar="true", help="continue the run in RUN")
     add("--seed", type=int, help="for the split, the weights and the patches (default: 0)")
     add("--label_values", type=float, nargs="+", help="the values that are vessel (default: all but 0)")
-    add("--device", help="cpu, cuda, cuda:1, ... (default: CUDA where there is one)")
+    add("--device", help="cpu, cuda, cuda:1, ... (default: CUDA where it works)")
     recipe = parser.add_argument_group("recipe", "By default, the architecture's in configs/train.yaml.")
     recipe.add_argument("--network_settings", type=_mapping, help="such as '{features: [8, 16, 32]}'")
+    recipe.add_argument("--normalisation", metavar="tissue|texture")
     recipe.add_argument("--learning_rate", type=float)
     recipe.add_argument("--weight_decay", type=float)
     recipe.add_argument("--patch_size", type=int, nargs=3)

@@ -13,9 +13,9 @@ from angiolift.comparison.scoring import score_run
 from angiolift.comparison.tables import save_results
 from angiolift.datasets import SPLIT, Case, load_cases, read_dataset
 from angiolift.datasets.split import FEWEST_TO_SPLIT, complete_split
-from angiolift.errors import InputError, refuse
+from angiolift.errors import InputError, refuse, unknown
 from angiolift.files import refuse_used_folder, write_json
-from angiolift.networks import complete_settings
+from angiolift.networks import ARCHITECTURES, complete_settings
 from angiolift.training.plan import CHECKPOINT
 
 PROTOCOL = "comparison.json"
@@ -64,6 +64,8 @@ def methods_of(architectures: Sequence[str], views: Sequence[int]) -> list[Metho
     """Each architecture, and those that backproject once for each number of views."""
     methods = []
     for name in architectures:
+        if name not in ARCHITECTURES:
+            raise unknown("architecture", name, ARCHITECTURES)
         own = complete_settings(name, {}).get("views")
         counts = views if name in _BACKPROJECTING and views else [own]
         methods += [Method(name, None if count == own else count) for count in counts]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from nibabel import Nifti1Image
 from PIL import Image
 
 from angiolift.comparison.costs import peak_bytes
@@ -17,8 +16,7 @@ from angiolift.evaluation.metrics import score
 from angiolift.evaluation.picture import error_picture
 from angiolift.evaluation.projections import Projections, segment_projections
 from angiolift.files import atomic_path, write_table
-from angiolift.io import RasAxes, affine_mm, voxels
-from angiolift.networks import segments_projections
+from angiolift.io import Scan, read_scan, voxels
 from angiolift.pipeline.model import load_model
 from angiolift.pipeline.segmenter import Segmenter
 from angiolift.training.history import read_history
@@ -30,20 +28,21 @@ FIGURES = ("loss", "mean_accuracy", "mean_iu", "dice", "centreline_dice")
 def score_run(run: Path, device: str, label_values: list[float] | None) -> dict[str, Any]:
     """The mean figures and the costs. Each scan's figures, and a picture of the first, go into `run`."""
     model, cases = load_model(run), read_dataset(run / SPLIT).test
-    on_projections = segments_projections(model.network)
+    on_projections = not model.info.gives_masks
     if on_projections:
         segment: Any = partial(segment_projections, model, device=torch.device(device))
     else:
-        segment = partial(_segment_volume, Segmenter(run, device=device))
+        segment = partial(_segment_volume, Segmenter(model, force=True, device=device))
     rows: list[dict[str, Any]] = []
     for case in cases:
         scan, label = load_case(case, label_values=label_values)
+        scan = read_scan(scan)
         if not rows:  # This also warms up.
             memory = peak_bytes(partial(segment, scan, label), device)
         began = time.perf_counter()
         found = segment(scan, label)
         seconds = time.perf_counter() - began
-        figures = found.score() if on_projections else score(found > 0.5, label, affine_mm(scan), found)
+        figures = found.score() if on_projections else score(found > 0.5, label, scan.affine, found)
         if not rows:
             with atomic_path(run / ERRORS) as path:
                 _picture(scan, label, found).save(path)
@@ -63,16 +62,16 @@ def score_run(run: Path, device: str, label_values: list[float] | None) -> dict[
     }
 
 
-def _segment_volume(segmenter: Segmenter, scan: Nifti1Image, _label: np.ndarray) -> np.ndarray:
+def _segment_volume(segmenter: Segmenter, scan: Scan, _label: np.ndarray) -> np.ndarray:
     chances = segmenter(scan, probabilities=True).probabilities
     assert chances is not None
     return voxels(chances)
 
 
-def _picture(scan: Nifti1Image, label: np.ndarray, found: Projections | np.ndarray) -> Image.Image:
+def _picture(scan: Scan, label: np.ndarray, found: Projections | np.ndarray) -> Image.Image:
     """From the front, and for a volume also from above."""
     if isinstance(found, Projections):
         image, truth, chances = (stack[..., :1] for stack in (found.image, found.label, found.chances))
         return Image.fromarray(error_picture(image, truth, chances > 0.5, axis=2))
-    image, truth, mask = map(RasAxes(scan.shape, affine_mm(scan)).orient, (voxels(scan), label, found > 0.5))
+    image, truth, mask = map(scan.axes.orient, (scan.voxels, label, found > 0.5))
     return Image.fromarray(np.vstack([error_picture(image, truth, mask, axis) for axis in (1, 2)]))

@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from nibabel import Nifti1Image
 
 from angiolift.evaluation.metrics import score
-from angiolift.io import affine_mm, voxels
-from angiolift.pipeline.grid import NetworkGrid, resample
+from angiolift.io import Scan, read_scan
 from angiolift.pipeline.model import Model
+from angiolift.pipeline.predict import predict
 
 
 @dataclass(frozen=True)
@@ -28,15 +26,12 @@ class Projections:
         return score(chances > threshold, label, np.eye(4), chances) | {"hd95_mm": math.nan}
 
 
-@torch.no_grad()
-def segment_projections(
-    model: Model, scan: Nifti1Image, label: np.ndarray, device: torch.device
-) -> Projections:
-    network: Any = model.network.to(device)
-    grid = NetworkGrid(scan.shape, affine_mm(scan), model.info.spacing_mm)
-    image = network.project(grid.prepare(voxels(scan), device))
-    truth = torch.from_numpy(grid.axes.orient(label).copy()).to(device)
-    if grid.is_resampled:
-        truth = resample(truth.float(), grid.shape) > 0.5
-    chances = network(image[None, None])[0, 0].sigmoid()
-    return Projections(*(stack.cpu().numpy() for stack in (image, network.project(truth), chances)))
+def segment_projections(model: Model, scan: Scan, label: np.ndarray, device: torch.device) -> Projections:
+    scan = read_scan(scan)
+    item = model.preprocessing(
+        {"image": scan.voxels[None], "label": label[None], "affine": scan.affine, "device": device}
+    )
+    logits = predict(model.network.to(device), item["image"][None], model.info.window)[0]
+    return Projections(
+        *(stack[0].cpu().numpy() for stack in (item["image"], item["label"], logits.sigmoid()))
+    )

@@ -1,6 +1,6 @@
-"""The pipeline as a MONAI `Inferer`, for configs, MONAI Label and other people's code."""
+"""The pipeline as MONAI `Inferer`s, for configs, MONAI Label and other people's code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -9,20 +9,38 @@ from monai.inferers import Inferer
 from torch import Tensor
 
 from angiolift.errors import InputError
-from angiolift.pipeline.grid import NetworkGrid, SpacingRange
+from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.model import describe_model
 from angiolift.pipeline.predict import predict
+from angiolift.pipeline.resampling import SpacingRange
+
+
+class NetworkInferer(Inferer):
+    """Takes volumes that have been through a model's preprocessing, and returns logits on that grid.
+
+    Args:
+        window: For a network that does not take every size, that of its sliding window.
+    """
+
+    def __init__(self, window: Sequence[int] | None = None) -> None:
+        self.window = window
+
+    def __call__(self, inputs: Tensor, network: Callable, *args: Any, **kwargs: Any) -> Tensor:
+        logits = predict(network, inputs.as_subclass(Tensor).float(), self.window).float()
+        return MetaTensor(logits).copy_meta_from(inputs) if isinstance(inputs, MetaTensor) else logits
 
 
 class ScanInferer(Inferer):
     """Takes scans as they are stored, and returns logits on each scan's own grid.
 
-    Orientation, resampling and normalisation happen inside, and so do their inverses.
+    The preprocessing of the network's model happens inside, and so does its inverse. A network that came
+    from neither `load_model` nor `monai.bundle.load` is taken for the shipped one.
 
     Args:
-        spacing_mm: The range that the network was trained on: `load_model(...).info.spacing_mm`.
+        spacing_mm: The range to resample into. By default, the one that the network was trained on.
     """
 
-    def __init__(self, spacing_mm: SpacingRange) -> None:
+    def __init__(self, spacing_mm: SpacingRange | None = None) -> None:
         self.spacing_mm = spacing_mm
 
     def __call__(self, inputs: Tensor, network: Callable, *args: Any, **kwargs: Any) -> Tensor:
@@ -32,10 +50,13 @@ class ScanInferer(Inferer):
                 "ScanInferer needs a MetaTensor (B, 1, X, Y, Z) with its affine, "
                 f"got a {type(inputs).__name__} {tuple(inputs.shape)}"
             )
+        info = getattr(network, "model_info", None) or describe_model()
         affines = inputs.affine.cpu().reshape(-1, 4, 4).expand(len(inputs), 4, 4).numpy()
         found = []
         for scan, affine in zip(inputs.as_tensor().detach(), affines, strict=True):
-            grid = NetworkGrid(scan.shape[1:], affine, self.spacing_mm)
-            found.append(grid.to_scan_axes(predict(network, scan[0].cpu().numpy(), grid, inputs.device)))
+            grid = NetworkGrid(scan.shape[1:], affine, self.spacing_mm or info.spacing_mm, info.preprocessing)
+            volume = grid.prepare(scan[0].cpu().numpy(), inputs.device)
+            logits = predict(network, volume[None, None], info.window)[0, 0]
+            found.append(grid.to_scan_axes(grid.to_scan_spacing(logits)))
         logits = found[0][None] if len(found) == 1 else torch.stack(found)  # Stacking copies.
         return MetaTensor(logits[:, None].float()).copy_meta_from(inputs)

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import os
 import pickle
 from dataclasses import asdict, dataclass
@@ -14,58 +13,51 @@ from torch import nn
 
 from angiolift.errors import InputError
 from angiolift.files import BUNDLE_ROOT, atomic_path, write_json
-from angiolift.networks import build_network, segments_projections
+from angiolift.networks import build_network
+from angiolift.pipeline.description import DESCRIPTION, FORMAT, ModelInfo, parse_description
+from angiolift.pipeline.preprocessing import Preprocessing
 
-FORMAT = 1
 WEIGHTS = "model.pt"
-DESCRIPTION = "model.json"
-SHIPPED = BUNDLE_ROOT / "models"
+_SHIPPED_FOLDERS = {"shipped": "models"}  # By name, below a bundle's root.
+SHIPPED = BUNDLE_ROOT / _SHIPPED_FOLDERS["shipped"]
 
-
-@dataclass(frozen=True)
-class ModelInfo:
-    """All that is needed, beside the weights, to segment as in training.
-
-    Args:
-        architecture: A name in `angiolift.networks.ARCHITECTURES`.
-        settings: The network's arguments.
-        spacing_mm: The finest and the coarsest spacing trained on, for each of R, A and S.
-        mra_only: Whether it was trained on phantoms alone, and so knows nothing but MR angiograms.
-    """
-
-    architecture: str
-    settings: dict[str, Any]
-    spacing_mm: list[list[float]]
-    mra_only: bool
-
-    def __post_init__(self) -> None:
-        finest, coarsest = self.spacing_mm
-        if len(finest) != 3 or not all(0 < low <= high for low, high in zip(finest, coarsest, strict=True)):
-            raise ValueError(f"spacing_mm must be the finest and coarsest of three axes: {self.spacing_mm}")
+ModelName = str | os.PathLike[str] | None  # A run folder, or a shipped model's name. None is `shipped`.
 
 
 @dataclass(frozen=True)
 class Model:
-    """A network in eval mode, with its description, and a digest that changes when either does."""
+    """A network in eval mode, its description and preprocessing, and a digest that changes with them."""
 
     name: str
     digest: str
     info: ModelInfo
     network: nn.Module
+    preprocessing: Preprocessing
 
 
-def load_model(model: str | os.PathLike[str] | None = None) -> Model:
-    """Open a run folder, or the shipped model for None or `shipped`. None of its content is run as code."""
-    folder = SHIPPED if model is None or model == "shipped" else Path(model)
-    for name in (DESCRIPTION, WEIGHTS):
-        if not (folder / name).is_file():
-            raise InputError(f"{folder}: no {name} here; give the folder of a run that has finished an epoch")
-    description, weights = (folder / DESCRIPTION).read_bytes(), (folder / WEIGHTS).read_bytes()
-    info = _parse(description, folder / DESCRIPTION)
+def model_folder(model: ModelName, bundle_root: Path = BUNDLE_ROOT) -> Path:
+    name = model or "shipped"
+    return bundle_root / _SHIPPED_FOLDERS[name] if name in _SHIPPED_FOLDERS else Path(name)
+
+
+def describe_model(model: ModelName = None) -> ModelInfo:
+    """Its description alone, which is quicker than loading it."""
+    path = model_folder(model) / DESCRIPTION
+    return parse_description(_content(path), path)
+
+
+def load_model(model: ModelName = None) -> Model:
+    """Open a run folder or a shipped model. None of its content is run as code."""
+    folder = model_folder(model)
+    description, weights = _content(folder / DESCRIPTION), _content(folder / WEIGHTS)
+    info = parse_description(description, folder / DESCRIPTION)
     try:
+        preprocessing = info.build_preprocessing()
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers alone.
             network = build_network(info.architecture, info.settings)
         network.load_state_dict(torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True))
+    except InputError as error:
+        raise InputError(f"{folder / DESCRIPTION}: {error}") from None
     except (RuntimeError, pickle.UnpicklingError, EOFError, TypeError, ValueError, LookupError):
         raise InputError(
             f"{folder / WEIGHTS}: damaged, or not the weights that {DESCRIPTION} describes; "
@@ -74,18 +66,25 @@ def load_model(model: str | os.PathLike[str] | None = None) -> Model:
     if not has_finite_weights(network):
         raise InputError(f"{folder / WEIGHTS}: holds weights that are not finite; train the model again")
     name = "shipped" if folder == SHIPPED else folder.resolve().name
-    return Model(name, hashlib.sha256(description + weights).hexdigest(), info, network.eval())
+    digest = hashlib.sha256(description + weights).hexdigest()
+    return Model(name, digest, info, described(network.eval(), info), preprocessing)
 
 
-def load_volumetric_model(model: str | os.PathLike[str] | None = None) -> Model:
+def load_volumetric_model(model: Model | ModelName = None) -> Model:
     """`load_model`, for any use that ends in a 3D mask."""
-    loaded = load_model(model)
-    if segments_projections(loaded.network):
+    loaded = model if isinstance(model, Model) else load_model(model)
+    if not loaded.info.gives_masks:
         raise InputError(
-            f"{model}: a {loaded.info.architecture} model segments MIPs, not volumes, and gives no mask; "
-            "score it with configs/evaluate.yaml, or use another architecture"
+            f"{loaded.name}: a {loaded.info.architecture} model segments MIPs, not volumes, and gives no "
+            "mask; score it with configs/evaluate.yaml, or use another architecture"
         )
     return loaded
+
+
+def described(network: Any, info: ModelInfo) -> nn.Module:
+    """MONAI hands an inferer the network alone, so `ScanInferer` reads the description from there."""
+    network.model_info = info
+    return network
 
 
 def save_model(folder: Path, weights: dict[str, torch.Tensor], info: ModelInfo) -> None:
@@ -106,12 +105,9 @@ def has_finite_weights(network: nn.Module) -> bool:
     return all(bool(value.isfinite().all()) for value in network.state_dict().values())
 
 
-def _parse(description: bytes, path: Path) -> ModelInfo:
-    try:
-        fields = json.loads(description)
-        version = fields.pop("format")
-        if version == FORMAT:
-            return ModelInfo(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{path}: damaged, or not written by angiolift; copy the run again") from None
-    raise InputError(f"{path}: has format {version}, and this release reads {FORMAT}; upgrade angiolift")
+def _content(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(
+            f"{path.parent}: no {path.name} here; give the folder of a run that has finished an epoch"
+        )
+    return path.read_bytes()

@@ -1,19 +1,23 @@
-"""One pass of a network over one scan."""
+"""One pass of a network over prepared volumes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from angiolift.pipeline.grid import NetworkGrid
+from angiolift.pipeline.levels import AIR
+
+_WINDOWS_AT_ONCE = 4
 
 
 @torch.no_grad()
-def predict(
-    network: Callable[[Tensor], Tensor], voxels: np.ndarray, grid: NetworkGrid, device: torch.device
-) -> Tensor:
-    """RAS logits at the scan's resolution, on the device. `grid.axes.restore` gives them the scan's axes."""
-    with torch.autocast("cuda", enabled=device.type == "cuda"):
-        logits = network(grid.prepare(voxels, device)[None, None])[0, 0]
-    return grid.to_scan_spacing(logits)
+def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, window: Sequence[int] | None) -> Tensor:
+    """Logits for `(B, 1, X, Y, Z)`. With a `window`, the network only ever sees that size."""
+    with torch.autocast("cuda", enabled=volumes.is_cuda):
+        return network(volumes) if window is None else slide(network, volumes, window)
+
+
+def slide(network: Callable[[Tensor], Tensor], volumes: Tensor, window: Sequence[int]) -> Tensor:
+    from monai.inferers import sliding_window_inference
+
+    return sliding_window_inference(volumes, window, _WINDOWS_AT_ONCE, network, mode="gaussian", cval=AIR)  # type: ignore[return-value]

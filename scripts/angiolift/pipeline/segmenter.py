@@ -11,12 +11,17 @@ from nibabel import Nifti1Image
 from torch import Tensor
 
 from angiolift.errors import InputError
-from angiolift.io import RasAxes, affine_mm, as_scan, not_finite_notes, on_grid_of, places_of, voxels
+from angiolift.io import Scan, places_of, read_scan
 from angiolift.pipeline.device import choose_device
-from angiolift.pipeline.grid import NetworkGrid
-from angiolift.pipeline.model import load_volumetric_model
-from angiolift.pipeline.plausibility import warnings_for
+from angiolift.pipeline.doubts import as_warnings, verdict_on
+from angiolift.pipeline.model import Model, ModelName, load_volumetric_model
+from angiolift.pipeline.plausibility import Verdict
 from angiolift.pipeline.predict import predict
+from angiolift.pipeline.resampling import shape_within, to_ras_grid, voxel_size
+from angiolift.pipeline.steps import as_tensor
+
+THRESHOLD = 0.5
+_THRESHOLDS = (0.001, 0.999)  # The lowest and the highest that half precision can tell from 0 and 1.
 
 
 @dataclass(frozen=True)
@@ -30,69 +35,90 @@ class Segmentation:
 
 
 class Segmenter:
-    """A model that is loaded once, for any number of scans."""
+    """A model that is loaded once, for any number of scans.
+
+    Args:
+        force: Also take a scan that is no angiogram, or that the model is unfit for, with a warning.
+    """
 
     def __init__(
         self,
-        model: str | Path | None = None,
+        model: Model | ModelName = None,
         *,
         device: torch.device | str | None = None,
-        threshold: float = 0.5,
+        threshold: float = THRESHOLD,
+        force: bool = False,
     ) -> None:
-        self.threshold = checked_threshold(threshold)
+        self.threshold, self.force = checked_threshold(threshold), force
         self.device = choose_device(device)
         self.model = load_volumetric_model(model)
         self.model.network.to(self.device)
 
-    def __call__(self, scan: str | Path | Nifti1Image, *, probabilities: bool = False) -> Segmentation:
-        scan = as_scan(scan)
-        grid = self.grid_for(scan)
-        logits = predict(self.model.network, voxels(scan), grid, self.device)
-        return self.finish(scan, logits, probabilities, in_ras=True)
+    def __call__(self, scan: str | Path | Nifti1Image | Scan, *, probabilities: bool = False) -> Segmentation:
+        scan = read_scan(scan)
+        self.admit(scan)
+        item = self.model.preprocessing(
+            {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
+        )
+        volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
+        logits = predict(self.model.network, volumes, self.model.info.window)[0, 0]
+        del volumes
+        return self.finish(scan, logits, item["affine"], probabilities)
 
-    def grid_for(self, scan: Nifti1Image) -> NetworkGrid:
-        """The grid on which the model reads this scan. Refuses a scan that the model cannot know."""
-        source, modality = scan.extra.get("source", "the scan"), scan.extra.get("modality")
-        if self.model.info.mra_only and not _may_be_mr(scan):
+    def admit(self, scan: Scan) -> Scan:
+        """Refuse, by its header, a scan that the model cannot know."""
+        self._resampling_notes(scan)
+        if not self.force and (reason := self.model.info.unfit_for(scan)):
             raise InputError(
-                f"{source}: its modality is {modality}, and these weights know MR angiography only; "
-                "use --model with a model trained on such scans"
+                f"{scan.source}: unfit for the model {self.model.name}: {reason}; "
+                "use a model that was trained on such scans, or add --force"
             )
-        try:
-            return NetworkGrid(scan.shape, affine_mm(scan), self.model.info.spacing_mm)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from None
+        return scan
 
-    def finish(
-        self, scan: Nifti1Image, logits: Tensor, probabilities: bool, *, in_ras: bool = False
-    ) -> Segmentation:
-        """Threshold logits at the scan's resolution, with its own axes or else RAS, and add any doubts."""
-        axes, values = RasAxes(scan.shape, affine_mm(scan)), voxels(scan)
+    def finish(self, scan: Scan, logits: Tensor, affine: np.ndarray, probabilities: bool) -> Segmentation:
+        """Bring logits from the grid that `affine` places to the scan's, cut them, and judge the result."""
+        axes = scan.axes
+        logits = to_ras_grid(logits, affine, axes)
         # Vessels are few: marking them is faster than transposing a volume, or fetching one from a GPU.
         mask = np.zeros(scan.shape, bool, order="F")
-        cut = math.log(self.threshold / (1 - self.threshold))
-        (axes.orient(mask) if in_ras else mask)[_places_above(logits, cut)] = True
-        chances = None
-        if probabilities:
-            array = logits.float().sigmoid().cpu().numpy()
-            chances = on_grid_of(scan, axes.restore(array) if in_ras else array)
-        doubts = warnings_for(axes.orient(values), axes.orient(mask), axes.spacing, _may_be_mr(scan))
-        warned = not_finite_notes(values) + doubts
-        return Segmentation(on_grid_of(scan, mask), chances, warned, scan.extra["notes"])
+        axes.orient(mask)[_places_above(logits, math.log(self.threshold / (1 - self.threshold)))] = True
+        doubts = self._doubts(scan, mask)
+        chances = (
+            scan.on_grid(axes.restore(logits.float().sigmoid().cpu().numpy())) if probabilities else None
+        )
+        return Segmentation(scan.on_grid(mask), chances, doubts, [*scan.notes, *self._resampling_notes(scan)])
+
+    def _doubts(self, scan: Scan, mask: np.ndarray) -> list[str]:
+        verdict = verdict_on(scan, mask)
+        if verdict.refusal and self.model.info.mra_only and not self.force:
+            raise InputError(f"{scan.source}: {verdict.refusal}; add --force to segment it anyway")
+        return as_warnings(Verdict(self.model.info.unfit_for(scan), as_warnings(verdict)))
+
+    def _resampling_notes(self, scan: Scan) -> list[str]:
+        """Raises InputError for a spacing that no resampling can bridge."""
+        axes = scan.axes
+        try:
+            shape = shape_within(axes.shape, axes.spacing, self.model.info.spacing_mm)
+        except InputError as error:
+            raise InputError(f"{scan.source}: {error}") from None
+        nearest = voxel_size(axes.spacing * axes.shape / shape)
+        return [] if shape == axes.shape else [f"segmented at {nearest}, the nearest that the model knows"]
 
 
 def segment(
-    scan: str | Path | Nifti1Image,
+    scan: str | Path | Nifti1Image | Scan,
     *,
-    model: str | Path | None = None,
+    model: ModelName = None,
     device: torch.device | str | None = None,
+    force: bool = False,
 ) -> Nifti1Image:
     """Segment the vessels in a scan.
 
     Args:
         scan: A file or DICOM folder in any supported format, or an image in memory.
         model: A run folder. By default, the shipped weights.
-        device: By default CUDA where there is one, else the CPU.
+        device: By default CUDA where it works, else the CPU.
+        force: Also take a scan that is no angiogram, or that the model is unfit for, with a warning.
 
     Returns:
         A uint8 mask of 0 and 1 on the scan's grid. Doubts about it, and notes on how the scan was read,
@@ -101,7 +127,7 @@ def segment(
     Raises:
         InputError: If the scan or the model cannot be used.
     """
-    result = Segmenter(model, device=device)(scan)
+    result = Segmenter(model, device=device, force=force)(scan)
     result.mask.extra["warnings"] = [*result.notes, *result.warnings]
     for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)
@@ -109,8 +135,9 @@ def segment(
 
 
 def checked_threshold(threshold: float) -> float:
-    if not 0.001 <= threshold <= 0.999:
-        raise InputError(f"the threshold must be from 0.001 to 0.999, not {threshold}")
+    lowest, highest = _THRESHOLDS
+    if not lowest <= threshold <= highest:
+        raise InputError(f"the threshold must be from {lowest} to {highest}, not {threshold}")
     return threshold
 
 
@@ -118,7 +145,3 @@ def _places_above(logits: Tensor, cut: float) -> tuple[np.ndarray, ...]:
     if logits.is_cpu:
         return places_of(logits.numpy() > cut)
     return tuple((logits > cut).nonzero().T.cpu().numpy())
-
-
-def _may_be_mr(scan: Nifti1Image) -> bool:
-    return scan.extra.get("modality") in (None, "", "MR")

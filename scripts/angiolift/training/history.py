@@ -7,6 +7,12 @@ from pathlib import Path
 from angiolift.files import write_table
 
 HISTORY = "history.csv"
+_BOOKKEEPING = ("epoch", "steps", "val_scans", "validation_seconds", "minutes")
+
+
+def scores_of(row: dict[str, float]) -> dict[str, float]:
+    """The training loss, and each metric of validation."""
+    return {name: value for name, value in row.items() if name not in _BOOKKEEPING}
 
 
 def write_history(run: Path, rows: Sequence[dict[str, float]]) -> None:

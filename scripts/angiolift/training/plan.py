@@ -1,44 +1,42 @@
 """What a run is to do: the user's settings, over those of a resumed run, over the architecture's recipe."""
 
-import json
 import os
 import time
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from angiolift.errors import InputError, unknown
-from angiolift.files import BUNDLE_ROOT, refuse_used_folder, write_json
+from angiolift.datasets import SPLIT, Split
+from angiolift.errors import InputError
+from angiolift.files import BUNDLE_ROOT, refuse_used_folder
 from angiolift.networks import complete_settings
-from angiolift.pipeline.model import FORMAT, SHIPPED, load_model
+from angiolift.pipeline.description import ModelInfo, format_1_steps, steps_for
+from angiolift.pipeline.model import SHIPPED, Model, load_model, model_folder
+from angiolift.pipeline.preprocessing import Described, Preprocessing
+from angiolift.training.settings import Settings, checked, load_settings
 
 PLAN = "training.json"
 CHECKPOINT = "checkpoint.pt"
 _BUDGET = ("max_minutes", "max_epochs")
-_WHOLE_NUMBERS = ("max_epochs", "seed", "steps_per_epoch", "batch_size", "patience")
-_NUMBERS = ("max_minutes", "learning_rate", "weight_decay")
+_OTHER_NETWORKS = "monai"  # The recipe of any network that has none of its own.
 
 
 @dataclass(frozen=True)
-class Settings:
-    """What `training.json` holds. `configs/train.yaml` explains each field."""
+class Swaps:
+    """What an overlay has made of the config.
 
-    architecture: str
-    network_settings: dict[str, Any]
-    learning_rate: float
-    weight_decay: float
-    patch_size: list[int] | None
-    batch_size: int
-    steps_per_epoch: int
-    monitor: str
-    patience: int
-    seed: int = 0
-    dataset_dir: str | None = None
-    label_values: list[float] | None = None
-    init_from: str | None = None
-    max_minutes: float | None = None
-    max_epochs: int | None = None
+    Args:
+        network: The architecture and the settings of a `network_def` of the user's.
+        steps: The preprocessing as it is now listed, less the reader.
+        usual_steps: The same, without the overlay.
+        overlay: Every other id that differs, with its value.
+    """
+
+    network: tuple[str, dict[str, Any]] | None = None
+    steps: list[Described] = field(default_factory=format_1_steps)
+    usual_steps: list[Described] = field(default_factory=format_1_steps)
+    overlay: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -48,18 +46,38 @@ class Plan:
     settings: Settings
     folder: Path
     resume: bool
+    has_scans: bool
+    parent: Model | None  # Whose weights the run starts from, unless it has a checkpoint.
     started: float = field(default_factory=time.monotonic)
 
     @property
     def has_checkpoint(self) -> bool:
         return self.resume and (self.folder / CHECKPOINT).exists()
 
-    def claim_folder(self) -> None:
-        """Create the run's folder, and record the settings in it."""
+    @property
+    def phantom_share(self) -> float:
+        return self.settings.phantom_share if self.has_scans else 1.0
+
+    def build_preprocessing(self) -> Preprocessing:
+        settings = self.settings
+        return Preprocessing(
+            steps_for(settings.architecture, settings.network_settings, settings.preprocessing)
+        )
+
+    def describe(self, spacing_mm: list[list[float]], mra_only: bool, modalities: list[str]) -> ModelInfo:
+        """The run's model, once it has learnt from such scans."""
+        own = self.settings
+        known = (spacing_mm, mra_only, modalities)
+        return ModelInfo(own.architecture, own.network_settings, *known, own.preprocessing, own.window)
+
+    def claim_folder(self, split: Split | None) -> None:
+        """Create the run's folder, and record its scans and then its settings, which make it a run."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.resume:
             (self.folder / PLAN).touch(exist_ok=False)  # Of two runs given one folder, one stops here.
-        write_json(self.folder / PLAN, {"format": FORMAT, **asdict(self.settings)})
+        if split is not None:
+            split.save(self.folder / SPLIT)
+        self.settings.save(self.folder / PLAN)
 
 
 def make_plan(
@@ -69,60 +87,107 @@ def make_plan(
     output_dir: str | os.PathLike[str] | None = None,
     resume: bool | str = False,
     has_scans: bool = False,
+    swaps: Swaps | None = None,
+    bundle_root: Path = BUNDLE_ROOT,
 ) -> Plan:
     """Settle the settings. Those that are None in `given` are the resumed run's, or else the recipe's."""
-    given = {name: _checked(name, value) for name, value in given.items() if value not in (None, "")}
-    if str(resume).lower() in ("true", "1"):
-        if not output_dir:
-            raise InputError("--resume needs --output_dir, the folder of the run to continue")
-        return Plan(_resumed(Path(output_dir), given), Path(output_dir), resume=True)
-    source = "scans" if has_scans or "dataset_dir" in given else "phantoms"
-    if not any(name in given for name in _BUDGET):
-        given["max_minutes"] = default_minutes[source]
-    settings = _from_recipe(given, recipes, source)
+    given = {name: checked(name, value) for name, value in given.items() if value not in (None, "")}
+    swaps = swaps or Swaps()
+    if swaps.network:
+        if clash := given.keys() & {"architecture", "network_settings"}:
+            raise InputError(
+                f"--{clash.pop()} and the overlay's network_def both choose the network; give one"
+            )
+        given["architecture"], given["network_settings"] = swaps.network
+
+    if folder := resumed_folder(output_dir, resume):
+        settings = _resumed(folder, given, swaps)
+        start = None if (folder / CHECKPOINT).exists() else settings.init_from
+        return Plan(settings, folder, True, has_scans, _parent(start, bundle_root))
+    if not given.keys() & _BUDGET:
+        given["max_minutes"] = default_minutes["scans" if has_scans else "phantoms"]
+    parent = _parent(given.get("init_from"), bundle_root)
+    settings = _from_recipe(given, recipes, swaps, parent and parent.info, has_scans)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{settings.architecture}-{uuid.uuid4().hex[:4]}"
-    return Plan(settings, _unused(Path(output_dir or Path("runs") / name)), resume=False)
+    return Plan(settings, _unused(Path(output_dir or Path("runs") / name)), False, has_scans, parent)
 
 
-def _from_recipe(given: dict[str, Any], recipes: dict[str, dict[str, Any]], source: str) -> Settings:
-    parent = load_model(given["init_from"]).info if "init_from" in given else None
+def resumed_folder(output_dir: str | os.PathLike[str] | None, resume: bool | str) -> Path | None:
+    if str(resume).lower() not in ("true", "1"):
+        return None
+    if not output_dir:
+        raise InputError("--resume needs --output_dir, the folder of the run to continue")
+    return Path(output_dir)
+
+
+def _parent(init_from: str | None, bundle_root: Path) -> Model | None:
+    return None if init_from is None else load_model(model_folder(init_from, bundle_root))
+
+
+def _from_recipe(
+    given: dict[str, Any], recipes: dict[str, Any], swaps: Swaps, parent: ModelInfo | None, has_scans: bool
+) -> Settings:
     architecture = given.setdefault("architecture", parent.architecture if parent else next(iter(recipes)))
-    if architecture not in recipes:
-        raise unknown("architecture", str(architecture), recipes)
+    network = complete_settings(architecture, given.get("network_settings", {}))
     if parent and parent.architecture != architecture:
         raise InputError(
             f"--init_from {given['init_from']} is a {parent.architecture} model, not {architecture}"
         )
-    recipe = dict(recipes[architecture])
-    for variant, applies in (("on_phantoms", source == "phantoms"), ("from_weights", parent is not None)):
+    recipe = dict(recipes.get(architecture) or recipes[_OTHER_NETWORKS])
+    for variant, applies in (("on_phantoms", not has_scans), ("from_weights", parent is not None)):
         changes = recipe.pop(variant, {})
         recipe |= changes if applies else {}
-    network = (
-        (parent.settings if parent else {}) | recipe["network_settings"] | given.get("network_settings", {})
-    )
-    given["network_settings"] = complete_settings(architecture, network)
-    return Settings(**recipe | given)
+    if parent and parent.window:
+        recipe["patch_size"] = parent.window
+    if not swaps.network:
+        inherited = parent.settings if parent else {}
+        network |= inherited | recipe["network_settings"] | given.get("network_settings", {})
+    steps = _steps(swaps, parent, given.pop("normalisation", None), recipe.pop("normalisation", "tissue"))
+    settled = {"network_settings": network, "preprocessing": steps, "overlay": swaps.overlay}
+    return Settings(**recipe | given | settled)
 
 
-def _resumed(folder: Path, given: dict[str, Any]) -> Settings:
-    try:
-        saved = json.loads((folder / PLAN).read_bytes())
-        version = saved.pop("format")
-    except (OSError, ValueError, KeyError):
-        raise InputError(
-            f"{folder}: holds no run to resume; leave out --resume, and give a new folder"
-        ) from None
-    if version != FORMAT:
-        raise InputError(f"{folder / PLAN}: has format {version}, and this release reads {FORMAT}")
-    for name, value in given.items():
-        wanted = saved[name] | value if isinstance(value, dict) else value
-        if name not in _BUDGET and wanted != saved[name]:
+def _steps(swaps: Swaps, parent: ModelInfo | None, method: str | None, usual_method: str) -> list[Described]:
+    """Weights suit the preprocessing that they were trained with, so an overlay only adds to a parent's."""
+    steps, count = swaps.steps, len(swaps.usual_steps)
+    if steps[:count] != swaps.usual_steps:
+        if method:
             raise InputError(
-                f"{folder}: was started with {name} {saved[name]}, not {value}; leave out --{name}"
+                "the overlay lists its own preprocessing; set the method there, not by --normalisation"
             )
-    if any(name in given for name in _BUDGET):
-        saved |= {name: given.get(name) for name in _BUDGET}
-    return Settings(**saved)
+    elif parent:
+        steps = parent.preprocessing + [step for step in steps[count:] if step not in parent.preprocessing]
+    return [
+        step | {"method": method or step["method"] or usual_method} if _has_method(step) else step
+        for step in steps
+    ]
+
+
+def _has_method(step: Described) -> bool:
+    return step["_target_"] == "MeasureLevelsd" and "method" in step
+
+
+def _resumed(folder: Path, given: dict[str, Any], swaps: Swaps) -> Settings:
+    saved = load_settings(folder / PLAN)
+    if saved.overlay is None:  # It may have had any overlay but one on the preprocessing.
+        unchecked = {name: value for name, value in swaps.overlay.items() if "preprocessing" not in name}
+        saved = replace(saved, overlay=unchecked)
+    before = saved.overlay or {}
+    if differing := sorted(
+        name for name in before | swaps.overlay if before.get(name) != swaps.overlay.get(name)
+    ):
+        advice = "give the overlay that it was started with" if before else "leave out the overlay"
+        raise InputError(f"{folder}: was started with another {', '.join(differing)}; {advice}")
+    methods = (step["method"] for step in saved.preprocessing if _has_method(step))
+    started = vars(saved) | {"normalisation": next(methods, None)}
+    for name, value in given.items():
+        wanted = started[name] | value if isinstance(value, dict) else value
+        if name not in _BUDGET and wanted != started[name]:
+            raise InputError(
+                f"{folder}: was started with {name} {started[name]}, not {value}; leave out --{name}"
+            )
+    budget: dict[str, Any] = {name: given.get(name) for name in _BUDGET}
+    return replace(saved, **budget) if given.keys() & _BUDGET else saved
 
 
 def _unused(folder: Path) -> Path:
@@ -130,39 +195,3 @@ def _unused(folder: Path) -> Path:
         raise InputError(f"{folder}: belongs to the bundle; give another folder for the run")
     refuse_used_folder(folder, ", or continue its run with --resume true")
     return folder
-
-
-def _checked(name: str, value: Any) -> Any:
-    """The value as `training.json` stores it."""
-    try:
-        if name in _NUMBERS or name in _WHOLE_NUMBERS:
-            number = float(value)  # YAML leaves 1e-4 a string.
-            least_is_zero = name in ("seed", "weight_decay")
-            if (
-                0 <= number < 2**32
-                and (number or least_is_zero)
-                and (name in _NUMBERS or number.is_integer())
-            ):
-                return number if name in _NUMBERS else int(number)
-        elif name == "label_values":
-            return [float(item) for item in (value if isinstance(value, list | tuple) else [value])]
-        elif name == "patch_size":
-            if len(value) == 3 and min(value) >= 1:
-                return [int(size) for size in value]
-        elif name == "network_settings":
-            return json.loads(json.dumps(dict(value)))
-        elif name == "dataset_dir" or (name == "init_from" and value != "shipped"):
-            return str(Path(value).resolve())
-        else:
-            return value
-    except (TypeError, ValueError):
-        pass
-    wanted = dict.fromkeys(_NUMBERS, "a positive number") | dict.fromkeys(
-        _WHOLE_NUMBERS, "a positive whole number"
-    )
-    wanted |= {
-        "label_values": "numbers",
-        "patch_size": "three positive sizes",
-        "network_settings": "a mapping",
-    }
-    raise InputError(f"--{name} must be {wanted.get(name, 'a path')}, not {value}")

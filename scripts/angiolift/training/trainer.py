@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 from ignite.engine import Events
-from monai.data import get_track_meta, set_track_meta
-from monai.engines import IterationEvents, SupervisedTrainer
+from monai.engines import IterationEvents, SupervisedTrainer, default_prepare_batch
 from torch import Tensor
 
-from angiolift.ranks import rank
+from angiolift.errors import InputError
+from angiolift.ranks import rank, wait_for_all
+from angiolift.training.loaders import MixedLoader
 from angiolift.training.plan import Plan
 
 _NO_LIMIT = 10**9
@@ -36,6 +37,8 @@ class Trainer(SupervisedTrainer):
     """
 
     def __init__(self, plan: Plan, device: torch.device, max_epochs: int | None, **arguments: Any) -> None:
+        if plan.phantom_share and not isinstance(arguments["train_data_loader"], MixedLoader):
+            raise InputError("only the default train#dataloader draws phantoms; give scans alone, or keep it")
         self.plan = plan
         self.progress = Progress()
         self.spent = 0.0  # The share of the budget, from 0 to 1.
@@ -44,6 +47,7 @@ class Trainer(SupervisedTrainer):
             _NO_LIMIT,
             epoch_length=plan.settings.steps_per_epoch,
             amp=device.type == "cuda",
+            prepare_batch=_plain_batch,
             decollate=False,
             optim_set_to_none=True,
             **arguments,
@@ -57,10 +61,12 @@ class Trainer(SupervisedTrainer):
         return getattr(self.network, "module", self.network)
 
     def run(self) -> None:  # type: ignore[override]
-        patches: Any = self.data_loader.dataset  # type: ignore[union-attr]
-        patches.first_index = self.state.iteration * self.plan.settings.batch_size
-        with _cpu_set_up(leaving=patches.threads), _plain_tensors():
+        threads = 0
+        if isinstance(self.data_loader, MixedLoader):
+            self.data_loader.first_step, threads = self.state.iteration, self.data_loader.threads
+        with _cpu_set_up(leaving=threads):
             super().run()
+        wait_for_all()  # Rank 0 is still writing, and DDP's threads must be idle before a process exits.
 
     def _begin_epoch(self) -> None:
         torch.manual_seed(hash((self.plan.settings.seed, rank(), self.state.epoch)))
@@ -69,6 +75,11 @@ class Trainer(SupervisedTrainer):
         if self.scaler is not None:
             self.scaler.unscale_(self.optimizer)
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT, foreach=True)
+
+
+def _plain_batch(*arguments: Any, **options: Any) -> tuple[Tensor, ...]:
+    """MONAI's loaders give `MetaTensor`s, which would slow down every operation of the network."""
+    return tuple(part.as_subclass(Tensor).float() for part in default_prepare_batch(*arguments, **options))
 
 
 @contextmanager
@@ -82,14 +93,3 @@ def _cpu_set_up(leaving: int) -> Iterator[None]:
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)
-
-
-@contextmanager
-def _plain_tensors() -> Iterator[None]:
-    """A patch has no metadata, and tracking it would take most of the transforms' time."""
-    tracked = get_track_meta()
-    set_track_meta(False)
-    try:
-        yield
-    finally:
-        set_track_meta(tracked)

@@ -7,7 +7,6 @@ from torch import Tensor, nn
 from angiolift.chunks import in_chunks
 from angiolift.networks.paper.unet import FEATURES, PaperUNet
 from angiolift.networks.sizes import in_windows
-from angiolift.projection import Geometry, even_angles, projector_for
 
 _CHUNK_PIXELS = 1 << 16
 _MOST_SLICES = 32
@@ -28,16 +27,11 @@ class SliceNet(nn.Module):
 
 
 class MipNet(SliceNet):
-    """The 2D U-Net of section 2.2. It segments the stack of MIPs that `project` makes, not a volume."""
+    """The 2D U-Net of section 2.2. It segments a stack of MIPs `(B, 1, width, Z, views)`, not a volume."""
 
     def __init__(self, features: Sequence[int] = FEATURES, views: int = 10, dropout: float = 0.2) -> None:
         super().__init__(features, dropout)
-        self.angles = even_angles(views)
-
-    def project(self, volume: Tensor) -> Tensor:
-        """The MIPs `(width, Z, views)` of a RAS scan or label `(X, Y, Z)`, in its own type."""
-        projector = projector_for(Geometry(tuple(volume.shape), angles=self.angles), volume.device)
-        return projector.mip(volume.float()).movedim(0, -1).contiguous().to(volume.dtype)
+        self.views = views  # For the preprocessing, which makes the stack.
 
 
 class VolumeNet(nn.Module):

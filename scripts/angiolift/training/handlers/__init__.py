@@ -3,6 +3,6 @@
 from angiolift.training.handlers.budget import Budget
 from angiolift.training.handlers.checkpoints import Checkpoints, Resume
 from angiolift.training.handlers.display import Curves, ProgressBar
-from angiolift.training.handlers.validation import ScanScores, Validation
+from angiolift.training.handlers.epochs import History, KeepBest, StopOnNan
 
-__all__ = ["Budget", "Checkpoints", "Curves", "ProgressBar", "Resume", "ScanScores", "Validation"]
+__all__ = ["Budget", "Checkpoints", "Curves", "History", "KeepBest", "ProgressBar", "Resume", "StopOnNan"]

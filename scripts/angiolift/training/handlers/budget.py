@@ -4,8 +4,7 @@ import time
 
 from ignite.engine import Events
 
-from angiolift.ranks import rank
-from angiolift.training.replicas import highest_of_all
+from angiolift.ranks import gather, rank
 from angiolift.training.trainer import Trainer
 
 
@@ -56,4 +55,4 @@ class Budget:
             # The last validation is part of the budget too.
             reserve = progress.history[-1].get("validation_seconds", 0) if progress.history else 0
             shares.append((progress.seconds + reserve) / (60 * settings.max_minutes))
-        (trainer.spent,) = highest_of_all(max(shares))
+        trainer.spent = max(gather(shares))

@@ -5,13 +5,13 @@ import pickle
 import torch
 from ignite.engine import Events
 
-from angiolift.datasets import SPLIT
 from angiolift.errors import InputError
-from angiolift.pipeline.model import FORMAT, ModelInfo, save_model, save_tensors
+from angiolift.pipeline.description import FORMAT
+from angiolift.pipeline.model import save_model, save_tensors
 from angiolift.ranks import rank
 from angiolift.training.history import write_history
 from angiolift.training.plan import CHECKPOINT
-from angiolift.training.sources import Source
+from angiolift.training.scans import Survey
 from angiolift.training.trainer import Progress, Trainer
 
 
@@ -39,25 +39,17 @@ class Resume:
 class Checkpoints:
     """After each epoch rank 0 writes the best model, the history and the state to resume from."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
 
     def attach(self, trainer: Trainer) -> None:
         if rank() == 0:
-            trainer.add_event_handler(Events.STARTED, self._begin)
+            trainer.add_event_handler(Events.STARTED, lambda: trainer.plan.claim_folder(self.survey.split))
             trainer.add_event_handler(Events.EPOCH_COMPLETED, self._save)
 
-    def _begin(self, trainer: Trainer) -> None:
-        trainer.plan.claim_folder()
-        if self.source.split is not None:
-            self.source.split.save(trainer.plan.folder / SPLIT)
-
     def _save(self, trainer: Trainer) -> None:
-        folder, settings, progress = trainer.plan.folder, trainer.plan.settings, trainer.progress
-        info = ModelInfo(
-            settings.architecture, settings.network_settings, self.source.spacing_mm, self.source.is_drawn
-        )
-        save_model(folder, progress.best_weights, info)
+        folder, progress = trainer.plan.folder, trainer.progress
+        save_model(folder, progress.best_weights, self.survey.info)
         write_history(folder, progress.history)
         # Last, so that a run killed before it repeats this epoch and writes the others again.
         state = {"network": trainer.bare_network.state_dict(), "optimizer": trainer.optimizer.state_dict()}

@@ -1,21 +1,28 @@
 """What a researcher watches: the terminal and TensorBoard. Only rank 0 speaks."""
 
 import shlex
+import time
 
 from ignite.engine import Events
 from monai.engines import Evaluator
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import summary
 from tqdm import tqdm
 
 from angiolift.evaluation.picture import error_picture
 from angiolift.io import VIEW_AXES
-from angiolift.networks import segments_projections
+from angiolift.pipeline.description import ModelInfo
 from angiolift.ranks import rank
+from angiolift.training.history import scores_of
 from angiolift.training.trainer import Trainer
 
 
 class ProgressBar:
     """A bar over the whole budget, a line for each epoch, and a closing line."""
+
+    def __init__(self, info: ModelInfo) -> None:
+        self.info = info
 
     def attach(self, trainer: Trainer) -> None:
         if rank() == 0:
@@ -35,22 +42,21 @@ class ProgressBar:
 
     def _report_epoch(self, trainer: Trainer) -> None:
         row = trainer.progress.history[-1]
-        scores = ", ".join(f"{name} {row[name]:.4f}" for name in _CURVES if name in row)
+        scores = ", ".join(f"{name} {value:.4f}" for name, value in scores_of(row).items())
         tqdm.write(f"epoch {row['epoch']}, {row['minutes']:.1f} min: {scores}")
 
     def _close(self, trainer: Trainer) -> None:
         self._bar.close()
         best = trainer.progress.history[trainer.progress.best_epoch - 1]
         if trainer.spent < 1:
-            print(f"Stopped early: no better {trainer.plan.settings.monitor} for too many epochs.")
+            print(f"Stopped early: no better epoch among the last {trainer.plan.settings.patience}.")
         if best["val_scans"]:
-            print(
-                f"Best epoch: {best['epoch']}, with Dice {best['val_dice']:.4f} on {best['val_scans']} scans."
-            )
+            dice = f"with Dice {best['val_dice']:.4f}" if "val_dice" in best else "by the key metric"
+            print(f"Best epoch: {best['epoch']}, {dice} on {best['val_scans']} scans.")
         else:
             print("Nothing was validated: all scans were trained on. These are the last epoch's weights.")
         run = shlex.quote(str(trainer.plan.folder))
-        if segments_projections(trainer.bare_network):
+        if not self.info.gives_masks:
             print(f"This model segments MIPs. To score it, run configs/evaluate.yaml with --model {run}")
         else:
             print(f"To use the model: angiolift segment SCAN --output MASK --model {run}")
@@ -59,31 +65,35 @@ class ProgressBar:
 class Curves:
     """TensorBoard curves, and MIPs of a validation scan: hits green, misses blue, false alarms red."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator = evaluator
+    def __init__(self, evaluator: Evaluator, info: ModelInfo) -> None:
+        self.evaluator, self.info = evaluator, info
+        self._name = f"events.out.tfevents.{time.time():.6f}"
 
     def attach(self, trainer: Trainer) -> None:
         if rank() == 0:
             trainer.add_event_handler(Events.EPOCH_COMPLETED, self._write)
 
     def _write(self, trainer: Trainer) -> None:
-        row, step = trainer.progress.history[-1], trainer.progress.steps
-        if not hasattr(self, "_writer"):
-            self._writer = SummaryWriter(trainer.plan.folder / "tensorboard", purge_step=step)
-            trainer.add_event_handler(Events.COMPLETED, lambda: self._writer.close())
-        for name in _CURVES:
-            if name in row:
-                self._writer.add_scalar(name, row[name], step)
-        self._writer.add_scalar("learning_rate", trainer.optimizer.param_groups[0]["lr"], step)
+        values = scores_of(trainer.progress.history[-1]) | {
+            "learning_rate": trainer.optimizer.param_groups[0]["lr"]
+        }
+        summaries = [summary.scalar(name, value) for name, value in values.items()]
         if output := self.evaluator.state.output:
-            image, label, logits = (output[key][0, 0].cpu().numpy() for key in ("image", "label", "pred"))
+            volumes = [output[key][0, 0].cpu().numpy() for key in ("image", "label", "pred")]
             views = VIEW_AXES
-            if segments_projections(trainer.bare_network):  # The first of its stack.
-                image, label, logits, views = image[..., :1], label[..., :1], logits[..., :1], {"coronal": 2}
+            if not self.info.gives_masks:  # The first MIP of its stack.
+                volumes, views = [volume[..., :1] for volume in volumes], {"coronal": 2}
+            image, label, mask = volumes
             for view, axis in views.items():
-                picture = error_picture(image, label > 0, logits > 0, axis)
-                self._writer.add_image(view, picture, step, dataformats="HWC")
-        self._writer.flush()
-
-
-_CURVES = ("train_loss", "val_loss", "val_dice")
+                picture = error_picture(image, label > 0, mask > 0, axis)
+                summaries.append(summary.image(view, picture, dataformats="HWC"))
+        # Not by a SummaryWriter, whose thread meets a full disk with a traceback.
+        path = trainer.plan.folder / "tensorboard" / self._name
+        path.parent.mkdir(exist_ok=True)
+        try:
+            with path.open("ab") as file:
+                for each in summaries:
+                    event = Event(wall_time=time.time(), step=trainer.progress.steps, summary=each)
+                    RecordWriter(file).write(event.SerializeToString())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
