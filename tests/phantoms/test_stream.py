@@ -8,7 +8,7 @@ def test_a_sample_depends_on_seed_and_index_alone():
     other = PhantomStream(2).sample(3)
     PhantomStream(1).sample(3 + SCENES_IN_TURN)  # The same scene, which scanning must leave as it was.
     np.testing.assert_array_equal(PhantomStream(1).sample(3)[0], first[0])
-    assert (other[0] != first[0]).any()
+    assert not np.array_equal(other[0], first[0])
 
 
 def test_labels_follow_the_bright_vessels_through_flips_and_turns():
