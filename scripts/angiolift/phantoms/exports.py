@@ -23,11 +23,11 @@ class Export:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Export":
         kind = rng.choice(
-            ["raw", "clipped", "zeroed", "flattened", "lowered"], p=[0.36, 0.36, 0.14, 0.1, 0.04]
+            ["raw", "clipped", "zeroed", "flattened", "lowered"], p=[0.36, 0.38, 0.12, 0.11, 0.03]
         )
         if kind == "clipped":
             return cls(
-                ceiling=1 + log_uniform(rng, 0.2, 2),
+                ceiling=1 + log_uniform(rng, 0.17, 1.8),
                 ripple=rng.uniform(0, 0.1) * (rng.random() < 0.3),
                 subtracted=rng.uniform(0, 0.7) * (rng.random() < 0.12),
                 gamma=log_uniform(rng, 0.4, 2.5) if rng.random() < 0.1 else 1,

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from angiolift.phantoms.grid import Grid
 from angiolift.phantoms.growth import grow, log_uniform, unit, wander
 from angiolift.phantoms.lesions import plant
+from angiolift.phantoms.real_tissue import RealHead
 from angiolift.phantoms.tissue import BRAIN, EYE, FACE, Tissue, head_tissue
 from angiolift.phantoms.vessels import Blood, Vessel, draw
 
 SPACING_MM = (0.3, 1.5)
-_WHOLE_HEADS = 0.08
+_WHOLE_HEADS = 0.06
+_REAL_SHARE = 0.5
 # Slabs and bars give the whole-scan views the widths and depths of a scan, at the cost of a cube.
 _SHAPES = {(64, 64, 64): 0.6, (128, 128, 24): 0.25, (224, 48, 32): 0.15}
 
@@ -21,29 +24,36 @@ class Scene:
     grid: Grid
     tissue: Tissue
     blood: Blood
+    is_real: bool
 
 
-def random_scene(rng: np.random.Generator) -> Scene:
+def random_scene(rng: np.random.Generator, real: RealHead | None = None) -> Scene:
     """Vessels ignore anatomy, so that only their look gives them away."""
-    grid = _random_grid(rng)
-    tissue = head_tissue(rng, grid)
-    _add_strands(rng, grid, tissue)
+    whole, is_real = rng.random() < _WHOLE_HEADS, real is not None and rng.random() < _REAL_SHARE
+    grid = _around_a_head(rng) if whole else _around_a_piece(rng)
+    if real and is_real:
+        grid, tissue = real.piece(rng, grid, whole=whole)
+    else:
+        tissue = head_tissue(rng, grid)
+        _add_strands(rng, grid, tissue)
     _add_specks(rng, grid, tissue)
     vessels = _vessels(rng, grid, tissue) if rng.random() > 0.04 else []
     vessels = [part for vessel in vessels if len((part := _distinct_part(vessel, grid, tissue)).points)]
+    _add_clefts(rng, grid, tissue, vessels)
     # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
     blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.7).label
     flow = np.exp(rng.uniform(0, 0.15) * grid.field(rng, rng.uniform(2, 6)))
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
-    return Scene(grid, tissue, Blood(cover, signal, label & tissue.body))
+    return Scene(grid, tissue, Blood(cover, signal, label & tissue.body), is_real)
 
 
-def _random_grid(rng: np.random.Generator) -> Grid:
-    if rng.random() < _WHOLE_HEADS:
-        spacing = rng.uniform(1.3, SPACING_MM[1])
-        size_mm = np.array([172, 208, rng.uniform(50, 130)])
-        return Grid.around((0, -12, rng.uniform(-20, 45)), np.rint(size_mm / spacing), spacing)
+def _around_a_head(rng: np.random.Generator) -> Grid:
+    spacing, size_mm = rng.uniform(1.3, SPACING_MM[1]), np.array([172, 208, rng.uniform(50, 130)])
+    return Grid.around((0, -12, rng.uniform(-20, 45)), np.rint(size_mm / spacing), spacing)
+
+
+def _around_a_piece(rng: np.random.Generator) -> Grid:
     in_plane = np.clip(log_uniform(rng, 0.29, 1.8), *SPACING_MM)
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     shape = rng.permutation(list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))])
@@ -60,10 +70,11 @@ def _crowd(grid: Grid) -> float:
 
 
 def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
-    """Outside the brain a faint vessel looks just like a strand of fat, so only bright ones run there."""
+    """Outside the brain a faint vessel looks just like a strand of fat, and in the scalp a wide one too."""
     voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
     brightness = np.median(vessel.signal * np.minimum(vessel.radius / max(0.7, 0.7 * grid.spacing.mean()), 1))
-    keep = tissue.brain[tuple(voxel.astype(int).T)] | (brightness > 3.5)
+    at = tuple(voxel.astype(int).T)
+    keep = tissue.brain[at] | ((brightness > 3.5) & ~(tissue.scalp[at] & (vessel.radius > 1.1)))
     return Vessel(vessel.points[keep], vessel.radius[keep], vessel.signal[keep])
 
 
@@ -96,6 +107,18 @@ def _add_specks(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
     tissue.water += draw(specks, grid).signal * tissue.body
 
 
+def _add_clefts(rng: np.random.Generator, grid: Grid, tissue: Tissue, vessels: list[Vessel]) -> None:
+    """Most arteries lie in dark fluid, where they show even if they are hardly brighter than brain."""
+    clefts = []
+    for vessel in vessels:
+        if rng.random() < 0.35 and vessel.radius.max() < 2:
+            every = slice(None, None, 4)
+            points = vessel.points[every] + rng.normal(0, 0.7, 3)
+            clefts.append(Vessel(points, vessel.radius[every] + rng.uniform(0.5, 2), vessel.signal[every]))
+    fluid = draw(clefts, grid).cover * tissue.brain
+    tissue.water -= fluid * np.maximum(tissue.water - rng.uniform(0.4, 0.9), 0)
+
+
 def _points_in(region: np.ndarray, grid: Grid) -> np.ndarray:
     return np.argwhere(region[::4, ::4, ::4]) * 4 * grid.spacing + grid.origin
 
@@ -125,6 +148,12 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     if len(brain) > 200:
         for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2) * _crowd(grid))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
+        for _ in range(
+            int(rng.integers(4) * _crowd(grid))
+        ):  # Slow blood, as in a small communicating artery.
+            slow = _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.8), step)[0]
+            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.35, 1) / (slow.signal - 1).mean()
+            vessels.append(slow)
     reach = grid.extent * 0.1
     branches = int(rng.integers(3, 12) * (0.5 + 2 * voxel**2) * _crowd(grid))
     targets = rng.choice(brain if len(brain) > 200 else body, branches)
@@ -134,8 +163,8 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=int(rng.integers(3)), aneurysms=int(rng.integers(3)))
-    if rng.random() < 0.3:
-        vessels += _sinus(rng, grid, step)
+    if rng.random() < 0.5:
+        vessels += _sinus(rng, grid, tissue, step)
     return vessels
 
 
@@ -168,17 +197,30 @@ def _trunk(
     return trunks
 
 
-def _sinus(rng: np.random.Generator, grid: Grid, step: float) -> list[Vessel]:
+def _sinus(rng: np.random.Generator, grid: Grid, tissue: Tissue, step: float) -> list[Vessel]:
     """A venous sinus: fused strands of slow blood that hug the inside of the skull."""
-    outward = unit((grid.origin + grid.extent * rng.uniform(0.3, 0.7, 3) - BRAIN[0]) / BRAIN[1])
-    along = unit(np.cross(outward, rng.normal(size=3)))
-    angles = np.linspace(-1, 1, 15)[:, None]
-    arc = outward * np.cos(angles) + along * np.sin(angles)
-    radius, contrast = rng.uniform(1.3, 3.6), log_uniform(rng, 1.9, 4)
+    brain = tissue.brain[::2, ::2, ::2]
+    rim = np.argwhere(brain & ~ndimage.binary_erosion(brain, border_value=1))
+    rim = rim * 2 * grid.spacing + grid.origin - BRAIN[0]
+    if not len(rim):
+        return []
+    start = rng.choice(rim)
+    along = unit(np.cross(start, rng.normal(size=3)))
+    aside = np.cross(unit(start), along)
+    rim = rim[
+        (abs(rim @ aside) < 2 * grid.spacing.max())
+        & (np.linalg.norm(rim, axis=1) < 1.3 * np.linalg.norm(start))
+    ]
+    angles = np.arctan2(rim @ along, rim @ unit(start))
+    sectors = np.rint(angles / 0.1)
+    arc = np.array([rim[sectors == sector].mean(axis=0) for sector in np.unique(sectors[abs(angles) < 1.2])])
+    if len(arc) < 3:
+        return []
+    radius, contrast = rng.uniform(1.3, 3.6), log_uniform(rng, 1.2, 4)
     strands = []
-    for across, depth in ((-0.8, 0.7), (0.8, 0.7), (0, rng.uniform(0.7, 1.8))):
-        knots = BRAIN[0] + arc * (BRAIN[1] - depth * radius) + np.cross(outward, along) * across * radius
+    for across, depth in ((-0.8, 0.9), (0.8, 0.9), (0, rng.uniform(0.9, 1.9))):
+        knots = BRAIN[0] + arc + radius * (aside * across - unit(arc) * depth)
         signal = 1 + contrast * rng.uniform(0.7, 1.2, 12)
         radii = radius * rng.uniform(0.6, 1.1, 12)
-        strands.append(Vessel.through(knots + rng.normal(0, 0.25 * radius, knots.shape), radii, signal, step))
+        strands.append(Vessel.through(knots + rng.normal(0, 0.2 * radius, knots.shape), radii, signal, step))
     return strands

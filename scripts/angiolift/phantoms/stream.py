@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from angiolift.phantoms.exports import Export
 from angiolift.phantoms.growth import log_uniform
+from angiolift.phantoms.real_tissue import RealHead
 from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
 from angiolift.phantoms.scene import Scene, random_scene
 
@@ -34,15 +36,16 @@ class Sample(NamedTuple):
 class PhantomStream:
     """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, tissue_scan: Path | None = None) -> None:
+        """With `tissue_scan`, a raw time-of-flight head, half of the scenes have its tissue."""
+        self.seed, self.tissue_scan = seed, tissue_scan
 
     def sample(self, index: int) -> Sample:
         """The same for the same seed and index."""
         turn = index // (SCANS_PER_SCENE * SCENES_IN_TURN)
-        scene = _scene(self.seed, turn * SCENES_IN_TURN + index % SCENES_IN_TURN)
+        scene = _scene(self.seed, turn * SCENES_IN_TURN + index % SCENES_IN_TURN, self.tissue_scan)
         rng = np.random.default_rng([self.seed, index, 1])
-        protocol = _raw_protocol(rng, scene.grid.spacing)
+        protocol = _raw_protocol(rng, scene)
         image, label = acquire(rng, scene.tissue, scene.blood, protocol)
         export = Export.random(rng) if protocol.background == 1 else Export(cut=protocol.noise_gate)
         # A coil or a ramp along the slab makes one part of a head brighter than another.
@@ -51,19 +54,21 @@ class PhantomStream:
         if is_measured_alone or export.cut:
             shade = 1
         elif export.ceiling < np.inf:
-            shade = min(shade, export.ceiling / 1.2)
+            shade = min(shade, export.ceiling / 1.15)
         image = export.apply(rng, image * (shade / BRAIN_LEVEL))
+        if export.cut or export.subtracted:  # Nothing could find what was set to zero.
+            label = label & (image > 0)
         flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist()), rng.permutation(3)
         image, label = (np.flip(volume, flips).transpose(order).copy() for volume in (image, label))
         return Sample(image, label, image if is_measured_alone else export.apply(rng, _head(rng, protocol)))
 
 
-def _raw_protocol(rng: np.random.Generator, spacing: np.ndarray) -> Protocol:
+def _raw_protocol(rng: np.random.Generator, scene: Scene) -> Protocol:
     """Clipping and cuts are left to the export, and spare no fat."""
-    protocol = Protocol.random(rng, spacing)
+    protocol = Protocol.random(rng, scene.grid.spacing)
     return replace(
         protocol,
-        fat=float(np.copysign(rng.triangular(0.5, 2, 3), protocol.fat)),
+        fat=float(np.copysign(rng.triangular(0.6, 1.9, 3), 1 if scene.is_real else protocol.fat)),
         inflow=log_uniform(rng, 0.7, 1.35),
         noise=log_uniform(rng, 0.03, 0.14),
         ceiling=np.inf,
@@ -83,5 +88,8 @@ def _head(rng: np.random.Generator, protocol: Protocol) -> np.ndarray:
 
 
 @lru_cache(maxsize=SCENES_IN_TURN)
-def _scene(seed: int, number: int) -> Scene:
-    return random_scene(np.random.default_rng([seed, number, 2]))
+def _scene(seed: int, number: int, tissue_scan: Path | None) -> Scene:
+    return random_scene(np.random.default_rng([seed, number, 2]), tissue_scan and _real_head(tissue_scan))
+
+
+_real_head = lru_cache(maxsize=1)(RealHead)

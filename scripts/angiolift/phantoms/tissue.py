@@ -11,23 +11,25 @@ from angiolift.phantoms.growth import log_uniform
 BRAIN = np.array([(0, -15, 18), (66, 84, 58)])
 FACE = np.array([(0, 12, -62), (64, 72, 78)])
 EYE = np.array([31, 62, -16])
+SCALP_MM = 16
 
 
 @dataclass
 class Tissue:
-    """The signal of water (brain is 1), the share of fat, and where the brain and the body are."""
+    """The signal of water (brain is 1), the share of fat, and where the brain, body and scalp are."""
 
     water: np.ndarray
     fat: np.ndarray
     brain: np.ndarray
     body: np.ndarray
+    scalp: np.ndarray
 
     def resampled(self, shape: tuple[int, ...]) -> "Tissue":
         """The same box with another number of voxels, by linear interpolation."""
         places = (np.linspace(0, old - 1, new) for old, new in zip(self.water.shape, shape, strict=True))
         weights = [np.maximum(1 - abs(at[:, None] - np.arange(at[-1] + 1)), 0) for at in places]
-        water, fat, brain, body = (along_axes(volume, weights) for volume in vars(self).values())
-        return Tissue(water, fat, brain > 0.5, body > 0.5)
+        water, fat, *regions = (along_axes(volume, weights) for volume in vars(self).values())
+        return Tissue(water, fat, *(region > 0.5 for region in regions))
 
 
 def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
@@ -38,7 +40,7 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
     fat = np.zeros_like(water)
     brain = height < 1
     if brain.all():
-        return Tissue(water, fat, brain, brain)
+        return Tissue(water, fat, brain, brain, ~brain)
 
     rough = height + rng.uniform(0.1, 0.5) * painter.grain
     marrow_from = rng.uniform(1.5, 3.5)
@@ -65,7 +67,9 @@ def head_tissue(rng: np.random.Generator, grid: Grid) -> Tissue:
     # Septa are watery, so that where fat is opposed in phase they cut it into islands.
     septa = fat * rng.uniform(0, 0.8) * painter.step(rng.uniform(-0.2, 0.6) - abs(painter.marbling(1.5, 6)))
     mottle = 1 + rng.uniform(0.03, 0.1) * painter.grain - rng.uniform(0, 0.1) * abs(painter.patches)
-    return Tissue(water + 0.7 * septa, (fat - septa) * mottle, brain, under_skin > 1)
+    return Tissue(
+        water + 0.7 * septa, (fat - septa) * mottle, brain, under_skin > 1, ~brain & (under_skin < SCALP_MM)
+    )
 
 
 class _Painter:

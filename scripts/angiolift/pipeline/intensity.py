@@ -11,7 +11,7 @@ from angiolift.pipeline.levels import AIR, Levels, measure_levels
 __all__ = ["AIR", "measure_levels", "normalise"]
 
 _TILE = (56, 40, 160)  # Small enough to be transposed within the cache.
-_KNEE, _RAMP = 0.9, 0.07  # Compression and interpolation spread clipped values below the top of the range.
+_RAMP = 0.7  # The share of the spread below the ceiling over which clipped values are raised.
 
 
 def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Tensor:
@@ -28,7 +28,8 @@ def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Te
             part.nan_to_num_(0, 0, 0)
         if levels.clipped_off:
             top = gain * (levels.ceiling - levels.floor)
-            part.add_((part / top - _KNEE).clamp_(0, _RAMP), alpha=gain * levels.clipped_off / _RAMP)
+            knee, ramp = 1 - levels.spread, _RAMP * levels.spread
+            part.add_((part / top - knee).clamp_(0, ramp), alpha=gain * levels.clipped_off / ramp)
         part.clamp_(min=slope * levels.least).add_(levels.softness).log_().mul_(levels.power)
         target.copy_(part.flip(*flipped) if flipped else part)
     return result

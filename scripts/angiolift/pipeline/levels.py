@@ -29,14 +29,15 @@ class Levels:
 
         power * ln(softness + (1 - softness) * r)
 
-    Clipping is first undone: values from nine tenths of the way up to `ceiling` are raised, and `ceiling`
-    itself by `clipped_off`.
+    Clipping is first undone: values within the share `spread` of `ceiling` are raised, and `ceiling` itself by
+    `clipped_off`. Compression and interpolation spread clipped values below the top of the range.
     """
 
     floor: float
     tissue: float
     ceiling: float = math.inf
     clipped_off: float = 0.0
+    spread: float = 0.1
     power: float = 2.0
     softness: float = 0.5
     least: float = 0.0
@@ -126,7 +127,8 @@ def _by_texture(voxels: np.ndarray, step: int, floor: float, signal: np.ndarray)
     # Halfway to blood: a clipped voxel may be blood, but under a low ceiling also fat or noise.
     height = (top + lowered) / depth
     lack = max(min(math.sqrt(height * _BLOOD ** (1 / power)), height**2) - height, 0)
-    return replace(levels, clipped_off=_piled_up(signal) * depth * lack)
+    spread = float(np.clip(0.17 * (1 - tissue / top), 0.01, 0.1))
+    return replace(levels, clipped_off=_piled_up(signal) * depth * lack, spread=spread)
 
 
 def _steps_in_tissue(

@@ -1,0 +1,86 @@
+"""Tissue from a real time-of-flight scan, with its own vessels wiped out, for drawn vessels to run through."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from angiolift.io import read_scan
+from angiolift.phantoms.grid import Grid
+from angiolift.phantoms.tissue import BRAIN, SCALP_MM, Tissue
+
+_COARSE_MM = 1.5
+_BLOOD = 2.7  # Brighter than any fat, in units of brain.
+
+
+class RealHead:
+    """A raw scan of a whole head's width, with its skull. No label is needed, or made."""
+
+    def __init__(self, path: Path) -> None:
+        scan = read_scan(path)
+        image = np.ascontiguousarray(scan.axes.orient(scan.voxels), np.float32)
+        image /= np.median(image[image > image.mean()])
+        self._spacing = scan.axes.spacing
+        self._step = np.rint(_COARSE_MM / self._spacing).astype(int)
+        coarse = ndimage.uniform_filter(image, self._step)[tuple(slice(None, None, by) for by in self._step)]
+        brain, under_skin = (
+            _brain(coarse, self._step * self._spacing),
+            _depth(coarse, self._step * self._spacing),
+        )
+        self._regions = np.select([brain, under_skin > SCALP_MM, under_skin > 0], [3, 2, 1]).astype(np.uint8)
+        self._centre = np.array(ndimage.center_of_mass(brain)) * self._step * self._spacing
+        # Most of what could be mistaken for a vessel is bright, and lies outside the brain.
+        chances = np.where(brain, 0.25, coarse.clip(max=1.5) ** 2)[self._regions > 0].astype(float)
+        self._places = np.argwhere(self._regions > 0) * self._step * self._spacing
+        self._chances = chances / chances.sum()
+        is_brain = brain[
+            np.ix_(*(np.arange(size) // by for size, by in zip(image.shape, self._step, strict=True)))
+        ]
+        self._image = _without_vessels(image, is_brain, self._spacing)
+        self._blurred = ndimage.uniform_filter(self._image, np.rint(1 / self._spacing).astype(int))
+
+    def piece(self, rng: np.random.Generator, grid: Grid, *, whole: bool) -> tuple[Grid, Tissue]:
+        """The grid, moved to a random place of this head, and the tissue there: turned, and resized a little."""
+        turn = Rotation.random(rng=rng).as_matrix() * rng.uniform(0.85, 1.2, 3)
+        if not whole:
+            place = self._places[rng.choice(len(self._places), p=self._chances)] - self._centre
+            grid = Grid.around(BRAIN[0] + np.linalg.solve(turn, place), grid.shape, grid.spacing)
+
+        def sampled(volume: np.ndarray, spacing: np.ndarray, order: int) -> np.ndarray:
+            offset = (turn @ (grid.origin - BRAIN[0]) + self._centre) / spacing
+            matrix = turn * grid.spacing / spacing[:, None]
+            return ndimage.affine_transform(volume, matrix, offset, grid.shape, order=order, mode="mirror")
+
+        image = sampled(self._blurred if grid.spacing.min() > 0.9 else self._image, self._spacing, 1)
+        regions = sampled(self._regions, self._spacing * self._step, 0)
+        # Here fat is about 1.7 times brain. The protocol's fat takes the place of that.
+        fat = np.clip((image - 0.9) / 0.8, 0, 1.25) * (regions < 3)
+        return grid, Tissue(np.maximum(image - 1.7 * fat, 0), fat, regions == 3, regions > 0, regions == 1)
+
+
+def _brain(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """The largest lump of tissue that an opening by 6 mm leaves, with its holes and clefts closed."""
+
+    def depth(region: np.ndarray) -> np.ndarray:
+        return ndimage.distance_transform_edt(region, spacing)
+
+    cores, _ = ndimage.label(depth(np.pad(image > 0.6, ((16, 16), (16, 16), (0, 0)))) > 6)
+    return (depth(depth(cores != np.bincount(cores[cores > 0]).argmax()) < 22) > 15)[16:-16, 16:-16]
+
+
+def _depth(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """Millimetres under the skin."""
+    in_plane = ndimage.generate_binary_structure(2, 1)[..., None]
+    head = ndimage.binary_dilation(np.pad(image > 0.4, ((4, 4), (4, 4), (0, 0))), in_plane, iterations=3)
+    head = ndimage.binary_erosion(ndimage.binary_fill_holes(head, in_plane), in_plane, iterations=3)
+    return ndimage.distance_transform_edt(head, spacing)[4:-4, 4:-4]
+
+
+def _without_vessels(image: np.ndarray, is_brain: np.ndarray, spacing: np.ndarray) -> np.ndarray:
+    """In the brain nothing thin and bright remains. Outside it, what is as dim as fat stays as it is."""
+    thin = 2 * np.rint(0.8 / spacing).astype(int) + 1
+    blood = ndimage.maximum_filter(image > _BLOOD, 2 * np.rint(1.2 / spacing).astype(int) + 1)
+    image = np.where(blood, np.minimum(image, 0.55), image)
+    opened = ndimage.grey_opening(ndimage.uniform_filter(image, (3, 3, 1)), thin)
+    return np.where(is_brain, np.minimum(image, 1.03 * opened), image)

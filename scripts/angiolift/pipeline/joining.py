@@ -1,0 +1,81 @@
+"""Faint vessels come in pieces. Join those that doubtful voxels link, and drop the specks that stay alone."""
+
+import numpy as np
+from scipy.sparse import coo_array, csgraph
+
+_DOUBTFUL = -4.0  # A lower logit links nothing.
+_LONGEST_LINK = 24.0  # Each voxel of a link costs 1, and what its logit lacks of 0.
+_LEAST_EVIDENCE = 12.0  # The sum of a piece's logits. A speck of a few unsure voxels has less.
+_JUST = 0.05  # So that a threshold other than one half undoes these changes.
+
+
+def join_pieces(logits: np.ndarray) -> None:
+    """Change C-ordered logits in place: links go just above 0, and specks just below."""
+    places = np.flatnonzero(logits > _DOUBTFUL)
+    values = logits.ravel()[places].astype(np.float32)
+    sure = values > 0
+    if not sure.any():
+        return
+    first, second = _touching(places, logits.shape)
+    within = sure[first] & sure[second]
+    _, piece = csgraph.connected_components(
+        _graph(first[within], second[within], len(places)), directed=False
+    )
+    links, group = _links(first[~within], second[~within], np.where(sure, 0, 1 - values), piece)
+    in_mask = sure | links
+    evidence = np.bincount(group[sure], values[sure], len(places))
+    is_speck = in_mask & (evidence[group] < _LEAST_EVIDENCE)
+    logits.ravel()[places[links & ~is_speck]] = _JUST
+    logits.ravel()[places[sure & is_speck]] = -_JUST
+
+
+def _touching(places: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of 26-neighbours among sorted flat indices, once."""
+    x, y, z = np.unravel_index(places, shape)
+    size_y, size_z = shape[1] + 1, shape[2] + 1  # A margin keeps rows from wrapping round.
+    keys = (x * size_y + y) * size_z + z
+    beyond = np.append(keys, [np.iinfo(keys.dtype).max] * 3)
+    follows = np.flatnonzero(np.diff(keys) == 1)
+    pairs = [(follows, follows + 1)]
+    for rows in (1, size_y - 1, size_y, size_y + 1):
+        middle = keys + rows * size_z
+        start = keys.searchsorted(middle - 1)
+        for other in (start, start + 1, start + 2):
+            found = np.flatnonzero(beyond[other] <= middle + 1)
+            pairs.append((found, other[found]))
+    first, second = (np.concatenate(ends, dtype=np.int32) for ends in zip(*pairs, strict=True))
+    return first, second
+
+
+def _links(
+    first: np.ndarray, second: np.ndarray, cost: np.ndarray, piece: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The voxels of the cheapest paths that join pieces without a loop, and each voxel's group after that."""
+    count, length = len(piece), (cost[first] + cost[second]) / 2
+    ends = np.concatenate([first, second])
+    distance, previous, source = csgraph.dijkstra(
+        _graph(first, second, count, length),
+        directed=False,
+        indices=np.unique(ends[cost[ends] == 0]),
+        return_predecessors=True,
+        limit=_LONGEST_LINK,
+        min_only=True,
+    )
+    nearest = np.where(source < 0, piece, piece[source.clip(0)])
+    total = distance[first] + length + distance[second]
+    meetings = np.flatnonzero((nearest[first] != nearest[second]) & (total < _LONGEST_LINK))
+    meetings = meetings[total[meetings].argsort(kind="stable")]
+    pairs = np.sort([nearest[first[meetings]], nearest[second[meetings]]], axis=0)
+    pairs, cheapest = np.unique(pairs, axis=1, return_index=True)
+    # With its rank for a weight, each edge of the tree says which meeting it is.
+    tree = csgraph.minimum_spanning_tree(_graph(pairs[0], pairs[1], count, cheapest + 1.0))
+    chosen = meetings[tree.data.astype(int) - 1]
+    links, tips = np.zeros(count, bool), np.concatenate([first[chosen], second[chosen]])
+    while len(tips := tips[cost[tips] > 0]):
+        links[tips] = True
+        tips = previous[tips]
+    return links, csgraph.connected_components(tree, directed=False)[1][nearest]
+
+
+def _graph(first: np.ndarray, second: np.ndarray, count: int, weights: np.ndarray | None = None) -> coo_array:
+    return coo_array((np.ones(len(first)) if weights is None else weights, (first, second)), (count, count))
