@@ -1,4 +1,4 @@
-"""Tissue from a real time-of-flight scan, with its own vessels wiped out, for drawn vessels to run through."""
+"""Tissue from a real time-of-flight scan, with its own vessels wiped out, for drawn ones to run through."""
 
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class RealHead:
         self._blurred = ndimage.uniform_filter(self._image, np.rint(1 / self._spacing).astype(int))
 
     def piece(self, rng: np.random.Generator, grid: Grid, *, whole: bool) -> tuple[Grid, Tissue]:
-        """The grid, moved to a random place of this head, and the tissue there: turned, and resized a little."""
+        """The grid, moved to a random place of this head, and the tissue there, turned and resized."""
         turn = Rotation.random(rng=rng).as_matrix() * rng.uniform(0.85, 1.2, 3)
         if not whole:
             place = self._places[rng.choice(len(self._places), p=self._chances)] - self._centre

@@ -28,10 +28,6 @@ class Sample(NamedTuple):
     label: np.ndarray
     whole: np.ndarray
 
-    @property
-    def tissue(self) -> str:
-        return "tissue"
-
 
 class PhantomStream:
     """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order."""

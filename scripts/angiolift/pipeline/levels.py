@@ -29,8 +29,8 @@ class Levels:
 
         power * ln(softness + (1 - softness) * r)
 
-    Clipping is first undone: values within the share `spread` of `ceiling` are raised, and `ceiling` itself by
-    `clipped_off`. Compression and interpolation spread clipped values below the top of the range.
+    Clipping is first undone: values within the share `spread` of `ceiling` are raised, and `ceiling` itself
+    by `clipped_off`. Compression and interpolation spread clipped values below the top of the range.
     """
 
     floor: float
