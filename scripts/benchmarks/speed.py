@@ -8,17 +8,18 @@ The 3D networks have random weights, which do not change their speed. GPU rows a
 import argparse
 import math
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from monai.inferers import sliding_window_inference
 from monai.networks.nets import DynUNet
 from nibabel import Nifti1Image
 
 from angiolift import load_scan, segment
 from angiolift.comparison.costs import in_new_process, peak_bytes
-from angiolift.io import voxels
 from angiolift.networks import build_network
 from angiolift.pipeline.segmenter import Segmenter
 from scripts.benchmarks.shipped import dice
@@ -28,20 +29,39 @@ from scripts.benchmarks.timing import seconds
 NNUNET_TILE = (224, 224, 48)
 NNUNET_FILTERS = (32, 64, 128, 256, 320, 320)
 NNUNET_STRIDES = (1, 2, 2, 2, (2, 2, 1), (2, 2, 1))
+DYNUNET_WINDOW = 144
 COPIES = (2, 5, 1)
 
 
-def dynunet_seconds(shape: tuple[int, ...], device: str = "cpu") -> float:
-    """Bare forward passes. On a CPU, over blocks that do not overlap: faster than the volume at once."""
-    kind = torch.float32 if device == "cpu" else torch.float16
-    network = build_network("dynunet", {}).eval().to(device, kind)
-    blocks = [torch.randn(1, 1, *shape, device=device, dtype=kind)]
-    if device == "cpu":
-        for axis in (2, 3, 4):
-            blocks = [part.contiguous() for block in blocks for part in block.split(64, axis)]
+def voxels(image: Nifti1Image) -> np.ndarray:
+    return np.asarray(image.dataobj)
+
+
+def run_dynunet(network: Callable, volume: torch.Tensor) -> torch.Tensor:
+    """As MONAI's users run a 3D U-Net, with little overlap. On a CPU that is faster than the whole volume."""
+    window = [min(side, DYNUNET_WINDOW) for side in volume.shape[2:]]
     with torch.inference_mode():
-        network(blocks[0])
-        return seconds(lambda: [network(block) for block in blocks], 1 if device == "cpu" else 5)
+        return sliding_window_inference(volume, window, 1, network, overlap=0.125, mode="gaussian") > 0
+
+
+def dynunet_cost(shape: tuple[int, ...]) -> tuple[float, int]:
+    """The seconds and the peak bytes of one and the same run, whose memory includes its input."""
+    network, taken = build_network("dynunet", {}).eval(), []
+
+    def work() -> None:
+        volume = torch.randn(1, 1, *shape)
+        taken.append(seconds(lambda: run_dynunet(network, volume), 1))
+
+    run_dynunet(network, torch.randn(1, 1, 32, 32, 32))
+    used = peak_bytes(work)
+    return taken[0], used
+
+
+def dynunet_gpu_seconds(shape: tuple[int, ...]) -> float:
+    network = build_network("dynunet", {}).eval().to("cuda", torch.float16)
+    volume = torch.randn(1, 1, *shape, device="cuda", dtype=torch.float16)
+    run_dynunet(network, volume)
+    return seconds(lambda: run_dynunet(network, volume), 5)
 
 
 def nnunet_seconds(shape: tuple[int, ...]) -> tuple[float, int]:
@@ -54,12 +74,7 @@ def nnunet_seconds(shape: tuple[int, ...]) -> tuple[float, int]:
 
 
 def _load_and_segment(path: Path, affine: np.ndarray, model: str | None) -> None:
-    segment(Nifti1Image(np.load(path), affine), model=model, device="cpu")
-
-
-def _dynunet_at_once(shape: tuple[int, ...]) -> None:
-    with torch.inference_mode():
-        build_network("dynunet", {}).eval().unet(torch.randn(1, 1, *shape))
+    segment(Nifti1Image(np.load(path), affine), model=model, device="cpu", force=True)
 
 
 def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
@@ -70,20 +85,19 @@ def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
 
 
 def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
-    run = partial(segment, model=model, device="cpu")
-    mask, size = voxels(run(scan)), math.prod(scan.shape)
+    run = partial(segment, model=model, device="cpu", force=True)
+    mask = voxels(run(scan))
     ours = seconds(lambda: run(scan))
     print(f"angiolift.segment, {scan.shape}, {torch.get_num_threads()} threads: {ours:.2f} s")
-    theirs = dynunet_seconds(scan.shape)
-    print(f"dynunet: {theirs:.1f} s, {theirs / ours:.1f} times as long")
+    used = segment_bytes(scan, model)
+    print(f"its memory: {used / 1e6:.0f} MB")
+    theirs, held = in_new_process(dynunet_cost, scan.shape)
+    print(
+        f"dynunet, in windows of {DYNUNET_WINDOW}: {theirs:.1f} s, {theirs / ours:.1f} times as long; "
+        f"{held / 1e6:.0f} MB, {held / used:.1f} times as much"
+    )
     theirs, tiles = nnunet_seconds(scan.shape)
     print(f"nnU-Net, scaled to {tiles} tiles: {theirs:.0f} s, {theirs / ours:.0f} times as long")
-
-    part = tuple(max(8, min(side, 256) // 8 * 8) for side in scan.shape)
-    used = segment_bytes(scan, model)
-    whole = in_new_process(peak_bytes, partial(_dynunet_at_once, part)) * size / math.prod(part)
-    print(f"memory: {used / 1e6:.0f} MB; dynunet, scaled from {part}: {whole / 1e6:.0f} MB", end="")
-    print(f", {whole / used:.1f} times as much")
 
     large = Nifti1Image(np.tile(voxels(scan), COPIES).copy(order="F"), scan.affine)
     found = voxels(run(large))
@@ -99,7 +113,7 @@ def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
 def gpu_rows(scan: Nifti1Image, model: str | None, cpu_mask: np.ndarray) -> None:
     segmenter = Segmenter(model, device="cuda")
     agreement = dice(voxels(segmenter(scan).mask), cpu_mask)
-    ours, theirs = seconds(lambda: segmenter(scan), 11), dynunet_seconds(scan.shape, "cuda")
+    ours, theirs = seconds(lambda: segmenter(scan), 11), dynunet_gpu_seconds(scan.shape)
     print(
         f"{torch.cuda.get_device_name()}: {ours * 1000:.0f} ms; dynunet in half precision "
         f"{theirs * 1000:.0f} ms, {theirs / ours:.1f} times as long; Dice with the CPU's mask {agreement:.4f}"
