@@ -4,6 +4,7 @@
 dataset_dir: null  # A folder or datalist of scans and labels. With none, training runs on phantoms.
 datalist: null  # In its place, a list of {image: PATH, label: PATH}.
 phantom_share: null  # With scans: the share of patches that are phantoms. 0
+tissue_scan: null  # A raw time-of-flight head, whose tissue half of the phantoms take.
 output_dir: null  # A new folder under runs/.
 architecture: null  # That of init_from, or else the first recipe.
 init_from: null  # `shipped`, or a run folder, to start from its weights.
@@ -17,6 +18,7 @@ bundle_root: null  # The folder above this file.
 
 network_settings: null  # Arguments of the network's class, such as {features: [8, 16, 32, 64, 128]}.
 normalisation: null  # tissue or texture. With init_from, that model's.
+joins_pieces: null  # Whether a mask's pieces are joined along faint vessels. With init_from, as that model does.
 learning_rate: null
 weight_decay: null
 patch_size: null
@@ -36,11 +38,13 @@ recipes:
     steps_per_epoch: 200
     monitor: val_dice
     patience: 60
-    from_weights: {learning_rate: 0.0005}  # With init_from. A higher rate learns a few scans by heart.
-    # A cube of phantom says nothing of a whole head, so the shipped model decides from what is near.
+    from_weights:  # With init_from, whose network_settings hold.
+      learning_rate: 0.0005  # A higher rate learns a few scans by heart.
+      tuning_settings: {context_share: 0.9, training_limit: 6000}  # But for these, on scans.
     on_phantoms:
-      network_settings: {context_share: 0, training_limit: 4000}
+      network_settings: {features: [8, 16, 32, 48], cell_rounds: 3, rounds: 2, context_share: 0.9, training_limit: 5000}
       normalisation: texture
+      joins_pieces: true
       learning_rate: 0.004
       patch_size: null
       steps_per_epoch: 500
@@ -160,7 +164,7 @@ train:
     transform: "@train#preprocessing"
   phantoms:
     _target_: Dataset
-    data: {_target_: angiolift.training.phantoms.Phantoms, seed: $@settings.seed}
+    data: {_target_: angiolift.training.phantoms.Phantoms, seed: $@settings.seed, tissue_scan: $@settings.tissue_scan}
     transform: "@train#preprocessing"
   dataloader:
     _target_: angiolift.training.loaders.MixedLoader
@@ -207,7 +211,7 @@ validate:
     data: "@validate#cases"
     transform: "@validate#preprocessing"
   dataloader: {_target_: angiolift.training.loaders.validation_loader, dataset: "@validate#dataset"}
-  inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, window: $@settings.window}
+  inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, window: $@settings.window, joins_pieces: $@settings.joins_pieces}
   postprocessing:
     _target_: Compose
     transforms:
@@ -249,6 +253,7 @@ plan:
   given:
     dataset_dir: "@dataset_dir"
     phantom_share: "@phantom_share"
+    tissue_scan: "@tissue_scan"
     architecture: "@architecture"
     init_from: "@init_from"
     max_minutes: "@max_minutes"
@@ -257,6 +262,7 @@ plan:
     label_values: "@label_values"
     network_settings: "@network_settings"
     normalisation: "@normalisation"
+    joins_pieces: "@joins_pieces"
     learning_rate: "@learning_rate"
     weight_decay: "@weight_decay"
     patch_size: "@patch_size"

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import tomllib
 
@@ -10,6 +11,7 @@ from monai.bundle import ConfigWorkflow, verify_metadata, verify_net_in_out
 import angiolift
 from angiolift.datasets import read_dataset
 from angiolift.files import BUNDLE_ROOT
+from angiolift.pipeline.model import describe_model
 from tests.cohort.scans import (
     dice,
     in_ras,
@@ -59,37 +61,16 @@ def test_the_network_is_as_the_metadata_says(name):
     )
 
 
-def test_the_metadata_fits_monais_schema(tmp_path):
-    """Against the rules of meta_schema_20240725.json, restated here so that the test needs no network."""
+@pytest.mark.skipif(
+    "MONAI_META_SCHEMA" not in os.environ, reason=f"set MONAI_META_SCHEMA to a copy of {METADATA['schema']}"
+)
+def test_the_metadata_fits_monais_schema():
+    verify_metadata(str(CONFIGS / "metadata.json"), os.environ["MONAI_META_SCHEMA"])
 
-    def fields(required, optional):
-        return {"type": "object", "required": list(required), "properties": required | optional}
 
-    def all_of(kind, names):
-        return {name: {"type": kind} for name in names.split()}
-
-    def list_of(*kinds):
-        return {"type": "array", "items": {"type": list(kinds)}}
-
-    tensor = fields(
-        all_of("string", "type format dtype")
-        | all_of("integer", "num_channels")
-        | {"spatial_shape": list_of("string", "integer"), "value_range": list_of("number")},
-        all_of("boolean", "is_patch_data") | all_of("object", "channel_def"),
-    )
-    tensors = {"type": "object", "additionalProperties": tensor}
-    schema = fields(
-        all_of("string", "schema version task description authors copyright")
-        | all_of("string", "monai_version pytorch_version numpy_version")
-        | all_of("object", "required_packages_version")
-        | {"network_data_format": fields({"inputs": tensors, "outputs": tensors}, {})},
-        all_of("string", "data_source data_type image_classes label_classes pred_classes intended_use")
-        | all_of("object", "changelog eval_metrics supported_apps")
-        | {"references": list_of("string")},
-    )
-    assert METADATA["schema"].endswith("/meta_schema_20240725.json")
-    (tmp_path / "schema.json").write_text(json.dumps(schema))
-    verify_metadata(str(CONFIGS / "metadata.json"), tmp_path / "schema.json")
+def test_the_metadata_names_the_shipped_models_classes():
+    """MONAI Label takes its labels from there."""
+    assert METADATA["network_data_format"]["outputs"]["pred"]["channel_def"] == describe_model().classes
 
 
 def test_the_weights_are_a_bare_state_dict_that_the_model_zoo_takes():

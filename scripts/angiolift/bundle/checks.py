@@ -12,7 +12,7 @@ from angiolift.bundle.running import MONAI_IDS
 from angiolift.bundle.values import as_flag, as_path
 from angiolift.errors import InputError, unknown
 
-PATH_IDS = ("bundle_root", "dataset_dir", "output_dir", "model", "init_from")
+PATH_IDS = ("bundle_root", "dataset_dir", "output_dir", "model", "init_from", "tissue_scan")
 
 
 def check_overrides(given: dict[str, Any], declared: dict[str, Any], *, run_id: str = "run") -> None:

@@ -10,7 +10,7 @@ import yaml
 from angiolift import __version__
 from angiolift.files import BUNDLE_ROOT, atomic_path
 from angiolift.pipeline.description import DESCRIPTION
-from angiolift.pipeline.model import SHIPPED, WEIGHTS, load_volumetric_model, model_folder
+from angiolift.pipeline.model import LICENCE, SHIPPED, WEIGHTS, load_volumetric_model, model_folder
 
 NAME = "angiolift"
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -20,6 +20,7 @@ _README = """# angiolift {version}
 Vessel segmentation in 3D MR angiography. For research; not a medical device.
 
 This copy holds the model `{model.name}`: architecture `{model.info.architecture}`, SHA-256 `{model.digest}`.
+The code is under the Apache License 2.0 (LICENSE), and these weights are under {terms}.
 It needs MONAI and the packages that `configs/metadata.json` lists.
 
     python -m monai.bundle run inference --config_file angiolift/configs/inference.yaml \\
@@ -37,9 +38,13 @@ def bundle_files(run: str | Path | None = None) -> dict[str, bytes]:
     model = load_volumetric_model(run)
     files = _files_below(SHIPPED, "models")  # With the model that names arteries.
     files |= {f"models/{name}": (model_folder(run) / name).read_bytes() for name in (WEIGHTS, DESCRIPTION)}
+    files.pop(f"models/{LICENCE}", None)
+    if model.licence:
+        files[f"models/{LICENCE}"] = model.licence
     files |= _files_below(BUNDLE_ROOT / "configs", "configs") | _files_below(_PACKAGE, f"scripts/{NAME}")
     files["LICENSE"] = (BUNDLE_ROOT / "LICENSE").read_bytes()
-    files["docs/README.md"] = _README.format(version=__version__, model=model).encode()
+    terms = f"models/{LICENCE}" if model.licence else "the same terms"
+    files["docs/README.md"] = _README.format(version=__version__, model=model, terms=terms).encode()
     # `monai.bundle.load` reads JSON only, and under these names.
     train, infer = (yaml.safe_load(files[f"configs/{name}.yaml"]) for name in ("train", "inference"))
     for name, config in (("train", _from_own_model(train)), ("infer", infer)):
@@ -68,9 +73,4 @@ def _files_below(folder: Path, prefix: str) -> dict[str, bytes]:
 
 def _from_own_model(train: dict[str, Any]) -> dict[str, Any]:
     """`load` and MONAI Label fill the default network with the bundle's weights, and skip misfits."""
-    for recipe in train["recipes"].values():
-        for variant in (recipe, recipe.get("on_phantoms", {}), recipe.get("from_weights", {})):
-            variant["network_settings"] = {}
-    # Or these changes would be taken for an overlay.
-    train["training"]["config"] = train["plan"]["swaps"]["config"] = "train.json"
     return train | {"init_from": "shipped"}

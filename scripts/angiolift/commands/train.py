@@ -21,6 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="of train.yaml",
     )
+    add(
+        "--tissue_scan", type=Path, metavar="SCAN", help="a raw TOF head, whose tissue half the phantoms take"
+    )
     add("--max_minutes", type=float, help="budget for the whole run (default: 20, or 10 on phantoms)")
     add("--max_epochs", type=int, help="a budget in epochs, which a seed repeats")
     add("--resume", nargs="?", const="true", metavar="true", help="continue the run in RUN")
@@ -30,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     recipe = parser.add_argument_group("recipe", "By default, the architecture's in configs/train.yaml.")
     recipe.add_argument("--network_settings", type=_mapping, help="such as '{features: [8, 16, 32]}'")
     recipe.add_argument("--normalisation", metavar="tissue|texture")
+    recipe.add_argument("--joins_pieces", metavar="true|false")
     recipe.add_argument("--learning_rate", type=float)
     recipe.add_argument("--weight_decay", type=float)
     recipe.add_argument("--patch_size", type=int, nargs=3)

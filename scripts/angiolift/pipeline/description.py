@@ -46,6 +46,7 @@ class ModelInfo:
         modalities: Those that it was trained on, as DICOM names them. None if they were not recorded.
         preprocessing: The steps between reading a scan and the network.
         window: For a network that does not take every size, that of its sliding window.
+        joins_pieces: Whether the network's logits are raised along faint vessels between its pieces.
         classes: The meaning of each value of its masks.
     """
 
@@ -56,6 +57,7 @@ class ModelInfo:
     modalities: list[str] | None = None
     preprocessing: list[Described] = field(default_factory=format_1_steps)
     window: list[int] | None = None
+    joins_pieces: bool = False
     classes: dict[str, str] = field(default_factory=lambda: {"0": "background", "1": "vessel"})
 
     def __post_init__(self) -> None:

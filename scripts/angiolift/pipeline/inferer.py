@@ -18,15 +18,14 @@ from angiolift.pipeline.resampling import SpacingRange
 class NetworkInferer(Inferer):
     """Takes volumes that have been through a model's preprocessing, and returns logits on that grid.
 
-    Args:
-        window: For a network that does not take every size, that of its sliding window.
+    The arguments are those of the model's `ModelInfo`.
     """
 
-    def __init__(self, window: Sequence[int] | None = None) -> None:
-        self.window = window
+    def __init__(self, window: Sequence[int] | None = None, joins_pieces: bool = False) -> None:
+        self.window, self.joins_pieces = window, joins_pieces
 
     def __call__(self, inputs: Tensor, network: Callable, *args: Any, **kwargs: Any) -> Tensor:
-        logits = predict(network, inputs.as_subclass(Tensor).float(), self.window).float()
+        logits = predict(network, inputs.as_subclass(Tensor).float(), self.window, self.joins_pieces).float()
         return MetaTensor(logits).copy_meta_from(inputs) if isinstance(inputs, MetaTensor) else logits
 
 
@@ -56,7 +55,7 @@ class ScanInferer(Inferer):
         for scan, affine in zip(inputs.as_tensor().detach(), affines, strict=True):
             grid = NetworkGrid(scan.shape[1:], affine, self.spacing_mm or info.spacing_mm, info.preprocessing)
             volume = grid.prepare(scan[0].cpu().numpy(), inputs.device)
-            logits = predict(network, volume[None, None], info.window)[0, 0]
+            logits = predict(network, volume[None, None], info.window, info.joins_pieces)[0, 0]
             found.append(grid.to_scan_axes(grid.to_scan_spacing(logits)))
         logits = found[0][None] if len(found) == 1 else torch.stack(found)  # Stacking copies.
         return MetaTensor(logits[:, None].float()).copy_meta_from(inputs)

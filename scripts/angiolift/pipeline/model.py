@@ -18,6 +18,7 @@ from angiolift.pipeline.description import DESCRIPTION, FORMAT, ModelInfo, parse
 from angiolift.pipeline.preprocessing import Preprocessing
 
 WEIGHTS = "model.pt"
+LICENCE = "LICENSE"  # Only beside weights that are not under the bundle's.
 _SHIPPED_FOLDERS = {"shipped": "models"}  # By name, below a bundle's root.
 SHIPPED = BUNDLE_ROOT / _SHIPPED_FOLDERS["shipped"]
 
@@ -33,6 +34,7 @@ class Model:
     info: ModelInfo
     network: nn.Module
     preprocessing: Preprocessing
+    licence: bytes | None
 
 
 def model_folder(model: ModelName, bundle_root: Path = BUNDLE_ROOT) -> Path:
@@ -67,7 +69,8 @@ def load_model(model: ModelName = None) -> Model:
         raise InputError(f"{folder / WEIGHTS}: holds weights that are not finite; train the model again")
     name = "shipped" if folder == SHIPPED else folder.resolve().name
     digest = hashlib.sha256(description + weights).hexdigest()
-    return Model(name, digest, info, described(network.eval(), info), preprocessing)
+    licence = (folder / LICENCE).read_bytes() if (folder / LICENCE).is_file() else None
+    return Model(name, digest, info, described(network.eval(), info), preprocessing, licence)
 
 
 def load_volumetric_model(model: Model | ModelName = None) -> Model:

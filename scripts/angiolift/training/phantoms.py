@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ _FEWEST_VESSEL_VOXELS = 100  # With fewer, Dice is mostly chance.
 class Phantoms(Sequence):
     """An endless list, another for each seed and rank. It is quickest when read in order."""
 
-    def __init__(self, seed: int) -> None:
-        self._stream = PhantomStream(1 + seed + (rank() << 32))
+    def __init__(self, seed: int, tissue_scan: str | None = None) -> None:
+        self._stream = PhantomStream(1 + seed + (rank() << 32), Path(tissue_scan) if tissue_scan else None)
 
     def __len__(self) -> int:
         return sys.maxsize

@@ -12,7 +12,7 @@ from angiolift.errors import InputError
 from angiolift.files import BUNDLE_ROOT, refuse_used_folder
 from angiolift.networks import complete_settings
 from angiolift.pipeline.description import ModelInfo, format_1_steps, steps_for
-from angiolift.pipeline.model import SHIPPED, Model, load_model, model_folder
+from angiolift.pipeline.model import LICENCE, SHIPPED, Model, load_model, model_folder
 from angiolift.pipeline.preprocessing import Described, Preprocessing
 from angiolift.training.settings import Settings, checked, load_settings
 
@@ -68,13 +68,17 @@ class Plan:
         """The run's model, once it has learnt from such scans."""
         own = self.settings
         known = (spacing_mm, mra_only, modalities)
-        return ModelInfo(own.architecture, own.network_settings, *known, own.preprocessing, own.window)
+        return ModelInfo(
+            own.architecture, own.network_settings, *known, own.preprocessing, own.window, own.joins_pieces
+        )
 
     def claim_folder(self, split: Split | None) -> None:
         """Create the run's folder, and record its scans and then its settings, which make it a run."""
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self.resume:
             (self.folder / PLAN).touch(exist_ok=False)  # Of two runs given one folder, one stops here.
+        if self.parent and self.parent.licence:  # It covers what is made from those weights too.
+            (self.folder / LICENCE).write_bytes(self.parent.licence)
         if split is not None:
             split.save(self.folder / SPLIT)
         self.settings.save(self.folder / PLAN)
@@ -137,11 +141,13 @@ def _from_recipe(
     for variant, applies in (("on_phantoms", not has_scans), ("from_weights", parent is not None)):
         changes = recipe.pop(variant, {})
         recipe |= changes if applies else {}
-    if parent and parent.window:
-        recipe["patch_size"] = parent.window
+    if parent:  # Its layers, and on phantoms all else that it was trained with.
+        tuning = recipe.get("tuning_settings", {}) if has_scans else {}
+        recipe |= {"network_settings": parent.settings | tuning, "joins_pieces": parent.joins_pieces}
+        recipe |= {"patch_size": parent.window or recipe["patch_size"]}
+    recipe.pop("tuning_settings", None)
     if not swaps.network:
-        inherited = parent.settings if parent else {}
-        network |= inherited | recipe["network_settings"] | given.get("network_settings", {})
+        network |= recipe["network_settings"] | given.get("network_settings", {})
     steps = _steps(swaps, parent, given.pop("normalisation", None), recipe.pop("normalisation", "tissue"))
     settled = {"network_settings": network, "preprocessing": steps, "overlay": swaps.overlay}
     return Settings(**recipe | given | settled)

@@ -35,6 +35,8 @@ class Settings:
     max_minutes: float | None = None
     max_epochs: int | None = None
     phantom_share: float = 0.0
+    tissue_scan: str | None = None
+    joins_pieces: bool = False
     preprocessing: list[Described] = field(default_factory=format_1_steps)
     overlay: dict[str, Any] | None = None  # Format 1 did not record it.
 
@@ -111,6 +113,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "network_settings": (lambda value: json.loads(json.dumps(dict(value))), "a mapping"),
     "normalisation": (lambda value: _require(value in METHODS, value), " or ".join(METHODS)),
     "architecture": (str, "a name"),
-    "dataset_dir": (_path, "a path"),
+    "joins_pieces": (lambda value: bool(["false", "true"].index(str(value).lower())), "true or false"),
+    **dict.fromkeys(("dataset_dir", "tissue_scan"), (_path, "a path")),
     "init_from": (lambda value: value if value == "shipped" else _path(value), "a path"),
 }
