@@ -8,6 +8,7 @@ from pydicom.uid import EnhancedMRImageStorage, ExplicitVRLittleEndian, MRImageS
 from scipy.spatial.transform import Rotation
 
 from angiolift.errors import InputError
+from angiolift.io import Volume
 
 LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 STUDY = "1.2.3"
@@ -15,6 +16,12 @@ STUDY = "1.2.3"
 
 def volume(shape=(7, 6, 5), seed=0):
     return np.random.default_rng(seed).integers(1, 1000, shape).astype(np.int16)
+
+
+def tube(shape=(24, 20, 16)):
+    """A slanting vessel, clear of the border."""
+    x, y, z = np.indices(shape)
+    return (np.hypot(x - 8 - z / 3, y - 7 - z / 4) < 3) & (z > 2) & (z < shape[2] - 3)
 
 
 def oblique(spacing=(0.5, 0.6, 0.8), degrees=(9, -6, 12), origin=(-20.5, 31.25, 7)):
@@ -119,7 +126,8 @@ def write_dicom(folder, slices=None, name="IM{:03}.dcm", syntax=ExplicitVRLittle
     return folder
 
 
-def assert_same_in_patient(image, array=None, affine=None, atol=1e-3):
+def assert_same_in_patient(scan, array=None, affine=None, atol=1e-3):
+    image = scan.on_grid(scan.voxels) if isinstance(scan, Volume) else scan
     expected = nibabel.Nifti1Image(
         volume() if array is None else array, oblique() if affine is None else affine
     )

@@ -12,13 +12,9 @@ from hypothesis import strategies as st
 
 from angiolift.io import (
     MASK_SUFFIXES,
-    affine_mm,
-    align_to,
-    load_mask,
-    load_scan,
-    on_grid_of,
+    read_label,
+    read_scan,
     save_mask,
-    voxels,
 )
 from tests.io.builders import LPS, dicom_slices, enhanced, oblique, write_dicom, write_itk, write_nifti
 from tests.io.dicom.seg_reader import marked_points
@@ -49,8 +45,8 @@ def marked_scans(draw):
 
 
 def position_of_mark(image):
-    (index,) = np.argwhere(voxels(image))
-    return nibabel.affines.apply_affine(affine_mm(image), index)
+    (index,) = np.argwhere(image.voxels)
+    return nibabel.affines.apply_affine(image.affine, index)
 
 
 def write(form, folder, array, affine):
@@ -70,7 +66,7 @@ def write(form, folder, array, affine):
 def test_a_marked_voxel_is_read_at_its_place(form, marked):
     array, affine, position = marked
     with tempfile.TemporaryDirectory() as folder:
-        scan = load_scan(write(form, Path(folder), array, affine))
+        scan = read_scan(write(form, Path(folder), array, affine))
     np.testing.assert_allclose(position_of_mark(scan), position, atol=1e-3)
 
 
@@ -80,8 +76,8 @@ def test_a_marked_voxel_is_read_at_its_place(form, marked):
 def test_a_marked_voxel_is_written_at_its_place(suffix, marked, form):
     array, affine, position = marked
     with tempfile.TemporaryDirectory() as folder:
-        scan = load_scan(write(form, Path(folder), array, affine))
-        save_mask(on_grid_of(scan, voxels(scan) > 0), path := Path(folder, f"mask{suffix}"), scan=scan)
+        scan = read_scan(write(form, Path(folder), array, affine))
+        save_mask(scan.on_grid(scan.voxels > 0), path := Path(folder, f"mask{suffix}"), scan=scan)
         if suffix == ".dcm":
             (found,) = marked_points(path)
         else:
@@ -89,11 +85,11 @@ def test_a_marked_voxel_is_written_at_its_place(suffix, marked, form):
             (index,) = np.argwhere(sitk.GetArrayFromImage(other).T)
             found = LPS[:3, :3] @ other.TransformIndexToPhysicalPoint(index.tolist())
         np.testing.assert_allclose(found, position, atol=1e-3)
-        np.testing.assert_allclose(position_of_mark(load_mask(path)), position, atol=1e-3)
+        np.testing.assert_allclose(position_of_mark(read_label(path)), position, atol=1e-3)
 
 
 @settings(quick, max_examples=100)
 @given(marked_scans(), axis_orders)
 def test_a_label_in_any_axis_order_is_aligned(marked, order):
     scan = nibabel.Nifti1Image(*marked[:2])
-    np.testing.assert_array_equal(align_to(scan.as_reoriented(order), scan), marked[0])
+    np.testing.assert_array_equal(read_label(scan.as_reoriented(order), read_scan(scan)).voxels, marked[0])

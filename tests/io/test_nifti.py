@@ -5,7 +5,9 @@ import nibabel
 import numpy as np
 import pytest
 
-from angiolift.io import affine_mm, load_scan, voxels
+from angiolift.io import (
+    read_scan,
+)
 from tests.io.builders import assert_same_in_patient, oblique, refusal, volume, write_nifti
 
 
@@ -34,8 +36,8 @@ def test_every_kind_and_byte_order_is_read(tmp_path, kind, name, order):
     header = kind.header_class(endianness=order)
     header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"moves the data along"))
     kind(volume()[..., None], oblique(), header, dtype=np.int16).to_filename(tmp_path / name)
-    scan = load_scan(tmp_path / name)
-    assert voxels(scan).dtype == np.int16 and scan.extra["notes"] == []
+    scan = read_scan(tmp_path / name)
+    assert scan.voxels.dtype == np.int16 and scan.notes == []
     assert_same_in_patient(scan)
 
 
@@ -43,12 +45,12 @@ def test_every_kind_and_byte_order_is_read(tmp_path, kind, name, order):
 def test_the_stored_type_is_kept(tmp_path, dtype):
     array = (volume() % 100).astype(dtype)
     np.testing.assert_array_equal(
-        voxels(load_scan(write_nifti(tmp_path / "a.nii", array))), array, strict=True
+        read_scan(write_nifti(tmp_path / "a.nii", array)).voxels, array, strict=True
     )
 
 
 def test_slope_and_intercept_apply(tmp_path):
-    scan = load_scan(with_header(tmp_path / "scan.nii", scl_slope=0.5, scl_inter=-8))
+    scan = read_scan(with_header(tmp_path / "scan.nii", scl_slope=0.5, scl_inter=-8))
     assert_same_in_patient(scan, volume() * 0.5 - 8)
 
 
@@ -57,14 +59,14 @@ def test_the_affine_is_in_millimetres_whatever_the_unit(tmp_path, unit, per_mm):
     image = nibabel.Nifti1Image(volume(), np.diag([per_mm] * 3 + [1]) @ oblique())
     image.header.set_xyzt_units(unit, "sec")
     image.to_filename(tmp_path / "scan.nii")
-    np.testing.assert_allclose(affine_mm(load_scan(tmp_path / "scan.nii")), oblique(), atol=1e-4)
+    np.testing.assert_allclose(read_scan(tmp_path / "scan.nii").affine, oblique(), atol=1e-4)
 
 
 def test_an_unknown_orientation_is_noted(tmp_path):
     nibabel.AnalyzeImage(volume(), np.eye(4)).to_filename(tmp_path / "old.hdr")
     for path in tmp_path / "old.hdr", with_header(tmp_path / "scan.nii", qform_code=0, sform_code=0):
-        scan = load_scan(path)
-        assert "left and right" in scan.extra["notes"][0]
+        scan = read_scan(path)
+        assert "left and right" in scan.notes[0] and not scan.is_oriented
         assert_same_in_patient(scan, affine=nibabel.load(path).affine)
 
 
@@ -84,7 +86,7 @@ def test_an_unknown_orientation_is_noted(tmp_path):
 def test_a_wrong_header_is_refused_without_allocating_its_claim(tmp_path, name, fields, cause):
     path = with_header(tmp_path / name, **fields)
     tracemalloc.start()
-    message = refusal(load_scan, path)
+    message = refusal(read_scan, path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert cause in message.removeprefix(str(path)) and peak < 10e6
@@ -95,13 +97,13 @@ def test_a_cut_or_corrupt_gzip_is_refused(tmp_path):
     one_wrong_voxel = whole[:500] + bytes([whole[500] ^ 1]) + whole[501:]
     for content in whole[:-100], one_wrong_voxel:
         (tmp_path / "scan.nii.gz").write_bytes(content)
-        assert "damaged" in refusal(load_scan, tmp_path / "scan.nii.gz")
+        assert "damaged" in refusal(read_scan, tmp_path / "scan.nii.gz")
 
 
 def test_a_file_unpacked_but_not_renamed_is_read(tmp_path):
-    assert_same_in_patient(load_scan(write_nifti(tmp_path / "scan.nii").rename(tmp_path / "scan.nii.gz")))
+    assert_same_in_patient(read_scan(write_nifti(tmp_path / "scan.nii").rename(tmp_path / "scan.nii.gz")))
 
 
 def test_half_a_pair_is_refused(tmp_path):
     write_nifti(tmp_path / "scan.hdr").with_suffix(".img").unlink()
-    assert "scan.img, is missing" in refusal(load_scan, tmp_path / "scan.hdr")
+    assert "scan.img, is missing" in refusal(read_scan, tmp_path / "scan.hdr")

@@ -5,7 +5,9 @@ import json
 import nibabel
 import numpy as np
 
-from angiolift.io import affine_mm, load_scan, voxels
+from angiolift.io import (
+    read_scan,
+)
 from tests.io.builders import refusal
 
 CAUSES = ("4D", "uneven slice spacing", "mixed slice orientations", "gantry tilt")
@@ -19,8 +21,8 @@ def cases(folder, expect):
 
 def test_readable_files_have_the_stated_geometry_and_values(format_files):
     for case in cases(format_files, "read"):
-        image = nibabel.as_closest_canonical(load_scan(format_files / case["path"]))
-        array, affine, name = voxels(image), affine_mm(image), case["path"]
+        scan = read_scan(format_files / case["path"])
+        array, affine, name = scan.axes.orient(scan.voxels), scan.axes.affine, case["path"]
         centre = nibabel.affines.apply_affine(affine, (np.array(array.shape) - 1) / 2)
         assert list(array.shape) == case["ras_shape"], name
         assert np.allclose(nibabel.affines.voxel_sizes(affine), case["ras_spacing_mm"], 0, 1e-3), name
@@ -36,6 +38,6 @@ def test_readable_files_have_the_stated_geometry_and_values(format_files):
 
 def test_the_others_are_refused_for_the_stated_cause(format_files):
     for case in cases(format_files, "refuse"):
-        message = refusal(load_scan, format_files / case["path"])
+        message = refusal(read_scan, format_files / case["path"])
         assert case["path"] in message
         assert next(cause for cause in CAUSES if cause in case["cause"]) in message

@@ -1,29 +1,26 @@
-"""Scans and masks in every format, as NIfTI images in memory. Imports neither torch nor MONAI."""
+"""Scans and masks in every format. Imports neither torch nor MONAI."""
 
-from angiolift.io.align import align_to
+from angiolift.io.align import on_one_grid
+from angiolift.io.arrays import finite, not_finite_notes, places_of
 from angiolift.io.axes import VIEW_AXES, RasAxes, upright
-from angiolift.io.find import find_masks, find_scans
-from angiolift.io.image import (
-    affine_mm,
-    finite,
-    not_finite_notes,
-    on_grid_of,
-    places_of,
-    vessel_voxels,
-    voxels,
-)
+from angiolift.io.find import Listing, find_masks, find_scans, list_scans
 from angiolift.io.label import read_label
-from angiolift.io.load import as_scan, load_mask, load_scan, read_scan
+from angiolift.io.legacy import affine_mm, align_to, as_scan, load_mask, on_grid_of, vessel_voxels, voxels
+from angiolift.io.load import load_scan, read_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
+from angiolift.io.slicer import save_colour_table
+from angiolift.io.source import ScanSource
 from angiolift.io.volume import Label, Scan, Volume
 
 __all__ = [
     "MASK_SUFFIXES",
     "VIEW_AXES",
     "Label",
+    "Listing",
     "RasAxes",
     "Scan",
+    "ScanSource",
     "Volume",
     "affine_mm",
     "align_to",
@@ -33,13 +30,16 @@ __all__ = [
     "find_scans",
     "finite",
     "image_suffix",
+    "list_scans",
     "load_mask",
     "load_scan",
     "not_finite_notes",
     "on_grid_of",
+    "on_one_grid",
     "places_of",
     "read_label",
     "read_scan",
+    "save_colour_table",
     "save_mask",
     "scan_name",
     "upright",

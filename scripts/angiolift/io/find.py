@@ -1,39 +1,152 @@
-"""Find the scans, or the masks, in a folder at any depth."""
+"""Find the scans, or the masks, in a folder at any depth. One bad entry never stops the search."""
 
+import os
+import re
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from angiolift.errors import InputError
-from angiolift.io.names import ITK_SUFFIXES, NIFTI_SUFFIXES, files_under, image_suffix, scan_name
-from angiolift.io.sniff import is_dicom_file
+from angiolift.io.archive import zipped_images
+from angiolift.io.load import no_series_in, read_listed_scan, read_zipped
+from angiolift.io.names import (
+    IMAGE_SUFFIXES,
+    files_under,
+    image_suffix,
+    is_dicomdir,
+    is_folder,
+    other_half,
+    scan_name,
+)
+from angiolift.io.sniff import is_dicom_file, is_par_header
+from angiolift.io.source import ScanSource
+
+_UNREAD_IMAGES = re.compile(
+    r"\.(tiff?|gipl|vti|mif|v|npy|npz|h5|hdf5|nii\.(zst|xz)|(dcm|nrrd|mha|mgh|gipl|mif)\.gz)$"
+)
+_UNREAD_ARCHIVES = re.compile(r"\.(tar(\.\w+)?|tgz|7z|rar)$")
+
+
+@dataclass(frozen=True)
+class Listing:
+    scans: list[ScanSource]
+    passed_over: list[tuple[Path, str]]  # What is or may hold a scan but cannot be read, and why.
+
+
+@dataclass
+class _Contents:
+    images: list[Path] = field(default_factory=list)
+    zips: list[Path] = field(default_factory=list)
+    dicom: list[Path] = field(default_factory=list)
+    unreadable: list[tuple[Path, str]] = field(default_factory=list)
+    unknown: list[tuple[Path, str]] = field(default_factory=list)
+
+
+def list_scans(path: str | Path, series: int | str | None = None) -> Listing:
+    """Each image file and each angiogram of each DICOM study, in order.
+
+    Args:
+        path: A folder, or one file that `read_scan` takes.
+        series: What to read of each study in place of its angiograms. Image files among them ignore it.
+    """
+    path = Path(path)
+    if not os.path.lexists(path):
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    if is_folder(path):
+        contents = _contents(path)
+    elif is_dicomdir(path):
+        contents = _Contents(dicom=_contents(path.parent).dicom)
+    elif image_suffix(path) == ".zip":
+        contents = _Contents(zips=[path])
+    elif series is not None and image_suffix(path) != ".dcm" and not is_dicom_file(path):
+        raise no_series_in(path)
+    else:
+        return Listing([ScanSource(path, series=series)], [])
+
+    images, studies = [ScanSource(image) for image in contents.images], []
+    for archive in contents.zips:
+        try:
+            images += _zipped_images(archive)
+            studies += _zipped_studies(archive, series)
+        except InputError as error:
+            studies.append(ScanSource(archive, files=(archive,), fault=str(error)))
+    if contents.dicom:
+        from angiolift.io.dicom.studies import list_files
+
+        studies += list_files(contents.dicom, series, None if is_folder(path) else path)
+    if series is not None and images and not studies:
+        raise no_series_in(path)
+    scans = sorted(images + studies, key=lambda scan: (scan.path, scan.part))
+    return Listing(scans, sorted(contents.unreadable + contents.unknown))
 
 
 def find_scans(folder: str | Path) -> list[Path]:
-    """One path that `load_scan` takes for each image file, zip of DICOM and DICOM study, in order."""
-    images, others = _split_files(Path(folder))
-    dicom = [path for path in others if image_suffix(path) == ".zip" or is_dicom_file(path)]
-    if dicom:
-        from angiolift.io.dicom.studies import find_studies
-
-        images += find_studies(dicom)
-    return sorted(images)
+    """One path for each image file, zip and DICOM study, in order."""
+    return list(dict.fromkeys(scan.path for scan in list_scans(_existing(folder)).scans))
 
 
 def find_masks(folder: str | Path) -> list[Path]:
-    """The image files and the .dcm files, each of which is taken for a DICOM SEG."""
-    images, others = _split_files(Path(folder))
-    return sorted(images + [path for path in others if image_suffix(path) == ".dcm"])
+    """The image files, zipped or not, and the .dcm files, each of which is taken for a DICOM SEG."""
+    contents = _contents(_existing(folder))
+    zipped = [path for path in contents.zips if scan_name(path) != path.stem]  # Named like a.nii.zip.
+    return sorted(
+        contents.images + zipped + [path for path in contents.dicom if image_suffix(path) == ".dcm"]
+    )
 
 
-def _split_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    if not folder.is_dir():
+def _existing(folder: str | Path) -> Path:
+    if not is_folder(Path(folder)):
         raise InputError(f"{folder}: no such folder. Check the path.")
-    files = list(files_under(folder))
-    pairs = {path.with_name(scan_name(path)) for path in files if image_suffix(path).startswith(".hdr")}
-    images: list[Path] = []
-    others: list[Path] = []
-    for path in files:
-        is_image = image_suffix(path) in NIFTI_SUFFIXES + ITK_SUFFIXES
-        if image_suffix(path).startswith(".img"):  # A pair goes by its .hdr, and some DICOM is named so.
-            is_image = path.with_name(scan_name(path)) not in pairs and not is_dicom_file(path)
-        (images if is_image else others).append(path)
-    return images, others
+    return Path(folder)
+
+
+def _contents(folder: Path) -> _Contents:
+    found = _Contents()
+
+    def unreadable(path: Path, error: OSError) -> None:
+        found.unreadable.append((path, f"this folder cannot be read: {error.strerror}"))
+
+    for path in files_under(folder, unreadable):
+        suffix, name = image_suffix(path), path.name.lower()
+        if _is_image(path, suffix):
+            found.images.append(path)
+        elif suffix == ".zip":
+            found.zips.append(path)
+        elif suffix == ".dcm" or is_dicom_file(path):
+            found.dicom.append(path)
+        elif _UNREAD_IMAGES.search(name):
+            found.unknown.append((path, "an image in a format that is not read; convert it to NIfTI"))
+        elif _UNREAD_ARCHIVES.search(name):
+            found.unknown.append((path, "an archive that is not read; unpack it"))
+        elif not os.access(path, os.R_OK):
+            is_broken = os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114
+            found.unreadable.append((path, "a link that leads nowhere" if is_broken else "it cannot be read"))
+    return found
+
+
+def _is_image(path: Path, suffix: str) -> bool:
+    if suffix in (".img", ".img.gz", ".rec"):  # A pair goes by its header, and some DICOM is named so.
+        return not other_half(path) and not is_dicom_file(path)
+    if suffix == ".par":
+        return is_par_header(path) or bool(other_half(path))
+    return suffix in IMAGE_SUFFIXES
+
+
+def _zipped_images(archive: Path) -> list[ScanSource]:
+    names = zipped_images(archive)
+    stems = [name[: -len(image_suffix(name))] for name in names]
+    parts = [re.sub(r"[^\w.-]+", "_", one) for one in (stems if len(set(stems)) == len(names) else names)]
+    return [
+        ScanSource(
+            archive,
+            part if len(names) > 1 else "",
+            reader=partial(read_listed_scan, read_zipped, archive, name),
+        )
+        for name, part in zip(names, parts, strict=True)
+    ]
+
+
+def _zipped_studies(archive: Path, series: int | str | None) -> list[ScanSource]:
+    from angiolift.io.dicom.studies import list_zip
+
+    return list_zip(archive, series)

@@ -3,11 +3,15 @@
 from typing import Any
 
 import numpy as np
+from nibabel.affines import from_matvec, voxel_sizes
 from nibabel.nifti1 import Nifti1Header, Nifti1Image
+from nibabel.spatialimages import HeaderDataError
 
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])  # Its own inverse.
 # What a mask says of itself when its scan stated no orientation, lest its affine pass for one.
 NOT_ORIENTED = "orientation unknown"
+
+SCANNER_SPACE = 1  # The code that ITK gives both forms of every NIfTI that it writes.
 
 _MM_PER_NIFTI_UNIT = {1: 1000.0, 3: 0.001}
 _GEOMETRY_FIELDS = (
@@ -24,11 +28,14 @@ def geometry_of(source: Any) -> Nifti1Header:
     return header
 
 
-def geometry_at(affine: np.ndarray) -> Nifti1Header:
-    """A header for an affine in RAS millimetres."""
+def geometry_at(affine: np.ndarray, *, is_analyze: bool = False) -> Nifti1Header:
+    """A header for an affine in RAS millimetres.
+
+    nibabel and ITK place an Analyze image differently, so its masks get one form for each of them.
+    """
     header = Nifti1Header()
-    header.set_qform(affine, "scanner")
-    header.set_sform(affine, "scanner")
+    header.set_qform(LPS_TO_RAS @ np.diag([*voxel_sizes(affine), 1]) if is_analyze else affine, "scanner")
+    header.set_sform(affine, "aligned" if is_analyze else "scanner")
     header.set_xyzt_units("mm")
     return header
 
@@ -63,5 +70,24 @@ def storable(array: np.ndarray) -> np.ndarray:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def itk_affine_of(header: Nifti1Header, affine_mm: np.ndarray) -> np.ndarray:
-    return affine_mm
+def itk_placement(header: Nifti1Header, affine_mm: np.ndarray) -> np.ndarray | None:
+    """Where ITK puts a NIfTI that nibabel puts at `affine_mm`, in RAS millimetres; None if there too.
+
+    nibabel takes any sform. ITK takes it beside a qform only if it is in scanner space and has no shear,
+    and always takes the spacing from pixdim. With neither form, nibabel centres the image and ITK does not.
+    """
+    axes = affine_mm[:3, :3] / voxel_sizes(affine_mm)
+    is_trusted = header["sform_code"] == SCANNER_SPACE and np.allclose(axes.T @ axes, np.eye(3), atol=1e-4)
+    pixdim = np.abs(header["pixdim"][1:4].astype(float))
+    if not (np.isfinite(pixdim).all() and pixdim.all()):
+        return None
+    if header["qform_code"] and not is_trusted:
+        try:
+            placed = to_mm(header) @ header.get_qform()
+        except (ValueError, HeaderDataError):  # ITK cannot use such a qform either.
+            return None
+    elif header["sform_code"]:
+        placed = from_matvec(axes * pixdim * to_mm(header)[0, 0], affine_mm[:3, 3])
+    else:
+        placed = to_mm(header) @ LPS_TO_RAS @ np.diag([*pixdim, 1])
+    return None if np.allclose(placed, affine_mm, atol=1e-4) else placed

@@ -3,50 +3,70 @@
 import math
 import shutil
 import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from nibabel.nifti1 import Nifti1Image
+from nibabel.affines import voxel_sizes
 
-from angiolift.io import checks
-from angiolift.io.image import LPS_TO_RAS, UNKNOWN_ORIENTATION, affine_mm, from_affine, voxels
+from angiolift.artery_values import Artery
+from angiolift.io import checks, slicer
+from angiolift.io.geometry import LPS_TO_RAS, NOT_ORIENTED, geometry_at
 from angiolift.io.names import image_suffix
 from angiolift.io.text_header import is_nrrd, read_text_header
+from angiolift.io.volume import Label, Scan, Volume
+
+_REMARK = "angiolift"  # Our own field in a header.
 
 
-def read_itk(path: Path) -> Nifti1Image:
+def read_itk(path: Path) -> Scan | Label:
     with checks.decoding(path, "a NRRD image" if is_nrrd(path) else "a MetaImage"):
         header = read_text_header(path)
         reader = sitk.ImageFileReader()
         reader.SetImageIO("NrrdImageIO" if is_nrrd(path) else "MetaImageIO")
         reader.SetFileName(str(path))
         reader.ReadImageInformation()
-        shape = checks.volume_shape(reader.GetSize(), path)
+        fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+        shape, layer_count = checks.grid_shape(reader.GetSize(), path), reader.GetNumberOfComponents()
         dtype = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype
-        checks.check_grey(dtype, path, reader.GetNumberOfComponents())
+        has_segments = slicer.is_segmentation(fields) and dtype.kind in "iu"
+        checks.check_grey(dtype, path, 1 if has_segments else layer_count)
         affine = _affine(reader, header.mm_per_unit)
         checks.check_affine(affine, path)
-        header.check_data(math.prod(shape), dtype.itemsize)
-        array = sitk.GetArrayFromImage(reader.Execute()).reshape(shape[::-1]).T
-    image = from_affine(array, affine)
-    image.extra["notes"] = [] if header.is_anatomical else [UNKNOWN_ORIENTATION]
-    return image
+        header.check_data(math.prod(shape) * layer_count, dtype)
+        layers = sitk.GetArrayFromImage(reader.Execute()).reshape(*shape[::-1], layer_count).T
+        is_oriented = header.is_anatomical and fields.get(_REMARK) != NOT_ORIENTED
+        if has_segments:
+            return replace(slicer.read_segmentation(layers, affine, fields, path), is_oriented=is_oriented)
+    return Scan(
+        voxels=layers[0],
+        affine=affine,
+        header=geometry_at(affine),
+        source=str(path),
+        is_oriented=is_oriented,
+        files=header.files,
+    )
 
 
-def write_itk(image: Nifti1Image, path: Path) -> None:
-    affine = LPS_TO_RAS @ affine_mm(image)
-    spacing = np.linalg.norm(affine[:3, :3], axis=0)
-    volume = sitk.GetImageFromArray(array := voxels(image).T)
+def write_itk(array: np.ndarray, grid: Volume, arteries: Sequence[Artery], path: Path) -> None:
+    """Where ITK's programs, which read these formats, put the scan."""
+    affine = LPS_TO_RAS @ grid.itk_affine
+    spacing = voxel_sizes(affine)
+    volume = sitk.GetImageFromArray(array.T)
     volume.SetSpacing(spacing.tolist())
     volume.SetDirection((affine[:3, :3] / spacing).ravel().tolist())
     volume.SetOrigin(affine[:3, 3].tolist())
+    fields = slicer.segment_fields(arteries, array.shape) if arteries and is_nrrd(path) else {}
+    for key, value in (fields if grid.is_oriented else fields | {_REMARK: NOT_ORIENTED}).items():
+        volume.SetMetaData(key, value)
     # ITK picks the format by a lower-case suffix.
     with tempfile.TemporaryDirectory() as folder:
         plain = Path(folder, f"mask{image_suffix(path)}")
         try:
             sitk.WriteImage(volume, str(plain), useCompression=True, compressionLevel=1)
-            read_text_header(plain).check_data(array.size, array.itemsize)  # ITK can miss a full disk.
+            read_text_header(plain).check_data(array.size, array.dtype)  # ITK can miss a full disk.
         except Exception as error:
             raise OSError(f"cannot write a mask in {folder}. Is that disk full?") from error
         shutil.copyfile(plain, path)

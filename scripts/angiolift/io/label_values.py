@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from angiolift.artery_values import ARTERIES
 from angiolift.errors import InputError
 
 _SCALING_ERROR = 1e-3  # Of the highest value: how far a slope and an intercept leave whole numbers off.
@@ -11,6 +12,7 @@ _OVERSHOOT = 0.4  # Of cubic and sinc interpolation, beyond 0 and the full scale
 _FAINT = 0.02  # Shares nearer than this to 0 or 1 count as sure.
 _MOST_FAINT_PER_VESSEL_VOXEL = 30
 _WIDEST_EDGE_VOXELS = 4  # From its middle to either side.
+_MOST_DEEP_SHARE = 0.1  # Of graded voxels, further than that from any sure one.
 
 
 def whole_values(array: np.ndarray, source: object) -> tuple[np.ndarray, list[str]]:
@@ -49,11 +51,12 @@ def _rounded(array: np.ndarray, low: float, high: float) -> np.ndarray | None:
 def _lies_in_patches(classes: np.ndarray) -> bool:
     """Along every axis, most neighbours within the label are of one class.
 
-    Pairs of the highest value do not count, as they are also the core of a blurred label.
+    Pairs of the highest value do not count, as they are also the core of a blurred label. Artery values
+    pass however they lie.
     """
     highest = classes.max()
     lesser = (classes != 0) & (classes != highest)
-    if not lesser.any():
+    if highest in ARTERIES and np.isin(classes[lesser], list(ARTERIES)).all():
         return True
     for axis in range(3):
         along, is_lesser = classes.swapaxes(0, axis), lesser.swapaxes(0, axis)
@@ -74,4 +77,4 @@ def _is_graded_at_edges_only(array: np.ndarray, scale: float) -> bool:
     deep = sample.copy()
     for axis in range(3):
         deep &= np.roll(sample, 1, axis) & np.roll(sample, -1, axis)
-    return bool(4 * np.count_nonzero(deep) <= np.count_nonzero(sample))
+    return bool(np.count_nonzero(deep) <= _MOST_DEEP_SHARE * np.count_nonzero(sample))

@@ -11,37 +11,36 @@ import numpy as np
 from isal import igzip  # Several times faster than gzip.
 from nibabel.nifti1 import Nifti1Image
 
-from angiolift.errors import InputError
 from angiolift.io import checks
-from angiolift.io.image import UNKNOWN_ORIENTATION, from_affine, with_geometry
-from angiolift.io.names import image_suffix, scan_name
+from angiolift.io.names import image_suffix, with_other_half
+from angiolift.io.nibabel_images import placed_scan
+from angiolift.io.streams import MOST_COMPRESSION
+from angiolift.io.volume import Scan
 
 _CHUNK = 1 << 20
-_MOST_COMPRESSION = 1032  # That deflate can reach.
 _HEADER_TYPES = (nibabel.Nifti2Header, nibabel.Nifti1Header, nibabel.Spm99AnalyzeHeader)
 _SILENT = logging.Logger("header repairs", logging.CRITICAL + 1)
 
 
-def read_nifti(path: Path) -> Nifti1Image:
+def read_nifti(path: Path) -> Scan:
     """Not `nibabel.load`, which allocates all that a header claims and never checks gzip's checksum."""
-    is_pair = not image_suffix(path).startswith(".nii")
+    files = with_other_half(path)
+    header_file, data_file = (
+        (files[-1], files[0]) if image_suffix(path).startswith(".img") else (files[0], files[-1])
+    )
     with checks.decoding(path, "a NIfTI image"):
-        header = _read_header(_pair_member(path, ".hdr") if is_pair else path)
-        shape = checks.volume_shape(header.get_data_shape(), path)
+        header = _read_header(header_file)
+        shape = checks.grid_shape(header.get_data_shape(), path)
         dtype = header.get_data_dtype()
         checks.check_grey(dtype, path)
         checks.check_affine(header.get_best_affine(), path)
 
-        start = header.get_data_offset() or (0 if is_pair else header.single_vox_offset)
-        size = math.prod(shape) * dtype.itemsize
-        stored = _read_bytes(_pair_member(path, ".img") if is_pair else path, start, size)
-        array = _scaled(stored.view(dtype).reshape(shape, order="F"), *header.get_slope_inter())
-
-    is_nifti = isinstance(header, nibabel.Nifti1Header)
-    image = with_geometry(array, header) if is_nifti else from_affine(array, header.get_best_affine())
-    if not (is_nifti and (header["qform_code"] or header["sform_code"])):
-        image.extra["notes"] = [UNKNOWN_ORIENTATION]
-    return image
+        start = header.get_data_offset() or (0 if len(files) > 1 else header.single_vox_offset)
+        stored = _read_values(data_file, start, math.prod(shape), dtype)
+        array = _scaled(stored.reshape(shape, order="F"), *header.get_slope_inter())
+        has_spm_matrix = not isinstance(header, nibabel.Nifti1Header) and path.with_suffix(".mat").is_file()
+        affine = nibabel.Spm99AnalyzeImage.from_filename(path).affine if has_spm_matrix else None
+        return placed_scan(array, header, affine, str(path), files)
 
 
 def write_nifti(image: Nifti1Image, path: Path) -> None:
@@ -61,16 +60,6 @@ def _open(path: Path) -> io.BufferedIOBase:
     return igzip.open(path) if zipped else path.open("rb")
 
 
-def _pair_member(path: Path, suffix: str) -> Path:
-    if image_suffix(path).startswith(suffix):
-        return path
-    name = scan_name(path)
-    for ending in (suffix, f"{suffix}.gz", suffix.upper(), f"{suffix.upper()}.GZ", f"{suffix.upper()}.gz"):
-        if (member := path.with_name(name + ending)).is_file():
-            return member
-    raise InputError(f"{path}: its other half, {name}{suffix}, is missing. Put both in one folder.")
-
-
 def _read_header(path: Path) -> Any:
     with _open(path) as file:
         block = file.read(nibabel.Nifti2Header.sizeof_hdr)
@@ -80,19 +69,21 @@ def _read_header(path: Path) -> Any:
     return header
 
 
-def _read_bytes(path: Path, start: int, size: int) -> np.ndarray:
+def _read_values(path: Path, start: int, count: int, dtype: np.dtype) -> np.ndarray:
     """Memory is touched only as far as the file really goes."""
+    size, on_disk = count * dtype.itemsize, path.stat().st_size
     with _open(path) as file:
-        on_disk = path.stat().st_size
         if not isinstance(file, igzip.IGzipFile):
             checks.check_complete(on_disk - start, size, path)
-        stored, found = np.empty(min(size, on_disk * _MOST_COMPRESSION), np.uint8), 0
+        if size <= on_disk * MOST_COMPRESSION:
+            checks.check_room_for(count, dtype, path)
+        stored, found = np.empty(min(size, on_disk * MOST_COMPRESSION), np.uint8), 0
         file.seek(start)
-        while count := file.readinto(stored[found : found + _CHUNK].data):
-            found += count
+        while read := file.readinto(stored[found : found + _CHUNK].data):
+            found += read
         file.read(_CHUNK)  # gzip compares its checksum on reaching the end.
     checks.check_complete(found, size, path)
-    return stored
+    return stored.view(dtype)
 
 
 def _scaled(array: np.ndarray, slope: float | None, intercept: float | None) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""Tell DICOM by its first bytes, as its files often have no suffix."""
+"""Tell formats by their first bytes, where a name does not settle it."""
 
+import os
 from pathlib import Path
 
 from angiolift.io.names import image_suffix
@@ -18,11 +19,20 @@ def may_be_dicom(head: bytes) -> bool:
 
 def is_dicom_file(path: Path) -> bool:
     """False also where the file cannot be opened: reading it will say why."""
-    if not path.is_file():
-        return False
+    head = _head(path)
+    return may_be_dicom(head) if image_suffix(path) in ("", ".dcm") else has_dicom_mark(head)
+
+
+def is_par_header(path: Path) -> bool:
+    """FSL gives its tables of motion the same suffix as Philips gives its headers."""
+    return _head(path).startswith(b"#")
+
+
+def _head(path: Path) -> bytes:
+    if not os.path.isfile(path):  # noqa: PTH113 (this never raises)
+        return b""
     try:
         with path.open("rb") as file:
-            head = file.read(HEAD_BYTES)
+            return file.read(HEAD_BYTES)
     except OSError:
-        return False
-    return may_be_dicom(head) if image_suffix(path) in ("", ".dcm") else has_dicom_mark(head)
+        return b""

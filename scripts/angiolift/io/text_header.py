@@ -2,16 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from isal import isal_zlib
+import numpy as np
 
 from angiolift.errors import InputError
 from angiolift.io import checks
 from angiolift.io.names import image_suffix
+from angiolift.io.streams import MOST_COMPRESSION, inflated_size
 
 _LONGEST_HEADER = 1 << 20
-_CHUNK = 1 << 14  # Inflates to 16 MB at most.
+_CHUNK = 1 << 18
 _MM_PER_UNIT = {
     **dict.fromkeys(("m", "meter", "metre"), 1000.0),
     **dict.fromkeys(("cm", "centimeter", "centimetre"), 10.0),
@@ -28,15 +30,24 @@ class TextHeader:
     mm_per_unit: float = 1.0
     is_anatomical: bool = True
 
-    def check_data(self, voxel_count: int, voxel_bytes: int) -> None:
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys([self.path, self.data_file or self.path]))
+
+    def check_data(self, count: int, dtype: np.dtype) -> None:
         """ITK would allocate all that is claimed, and fills a cut MetaImage with whatever was in memory."""
         if self.data_file is None:
-            return
+            return checks.check_room_for(count, dtype, self.path)
         start = self.length if self.data_file == self.path else 0
-        is_zipped = self.encoding in ("gzip", "gz")
-        found = _inflated_size(self.data_file, start) if is_zipped else self.data_file.stat().st_size - start
-        is_text = self.encoding in ("ascii", "text", "txt")
-        checks.check_complete(found, voxel_count * (1 if is_text else voxel_bytes), self.path)
+        found, is_zipped = self.data_file.stat().st_size - start, self.encoding in ("gzip", "gz")
+        size = count * (1 if self.encoding in ("ascii", "text", "txt") else dtype.itemsize)
+        if size <= found * (MOST_COMPRESSION if is_zipped else 1):
+            checks.check_room_for(count, dtype, self.path)
+        if is_zipped:
+            with self.data_file.open("rb") as file:
+                file.seek(start)
+                found = inflated_size(iter(partial(file.read, _CHUNK), b""), enough=2 * size)
+        checks.check_complete(found, size, self.path)
 
 
 def is_nrrd(path: Path) -> bool:
@@ -86,13 +97,3 @@ def _data_file(path: Path, name: str) -> Path | None:
 def _fields(header: bytes, separator: str) -> dict[str, str]:
     lines = (line.partition(separator) for line in header.decode(errors="surrogateescape").splitlines())
     return {key.replace(" ", "").lower(): value.strip() for key, _, value in lines}
-
-
-def _inflated_size(path: Path, start: int) -> int:
-    """Also compares the stream's checksum."""
-    size, inflater = 0, isal_zlib.decompressobj(isal_zlib.MAX_WBITS + 32)  # With a gzip or a zlib header.
-    with path.open("rb") as file:
-        file.seek(start)
-        while not inflater.eof and (chunk := file.read(_CHUNK)):
-            size += len(inflater.decompress(chunk))
-    return size

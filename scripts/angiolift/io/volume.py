@@ -12,10 +12,10 @@ from nibabel.nifti1 import Nifti1Header, Nifti1Image
 
 from angiolift.errors import InputError
 from angiolift.io.axes import RasAxes
-from angiolift.io.geometry import image_of, itk_affine_of
+from angiolift.io.geometry import image_of
 
 if TYPE_CHECKING:
-    from angiolift.io.dicom.stack import Stack
+    from angiolift.io.dicom.origin import Stack
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,6 +29,7 @@ class Volume:
     notes: list[str] = field(default_factory=list)  # For the user, on how it was read.
     is_oriented: bool = True  # Whether its file says how the patient lay.
     files: list[Path] = field(default_factory=list, repr=False)  # What was read, and is never overwritten.
+    placed_by_itk: np.ndarray | None = field(default=None, repr=False)  # See `itk_affine`.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -43,10 +44,10 @@ class Volume:
     def axes(self) -> RasAxes:
         return RasAxes(self.shape, self.affine)
 
-    @cached_property
+    @property
     def itk_affine(self) -> np.ndarray:
         """Where 3D Slicer and other ITK programs put it: `affine`, unless a header can be read two ways."""
-        return itk_affine_of(self.header, self.affine)
+        return self.affine if self.placed_by_itk is None else self.placed_by_itk
 
     def on_grid(self, array: np.ndarray) -> Nifti1Image:
         """`array`, uncopied, as a nibabel image with this geometry and nothing else of the file's header."""

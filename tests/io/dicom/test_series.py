@@ -1,7 +1,9 @@
 import pytest
 from pydicom import uid
 
-from angiolift.io import load_scan
+from angiolift.io import (
+    read_scan,
+)
 from tests.io.builders import (
     assert_same_in_patient,
     dicom_slices,
@@ -47,9 +49,9 @@ OTHER_SERIES = {
 @pytest.mark.parametrize("kind", OTHER_SERIES)
 def test_the_one_volume_of_a_study_is_read_and_named(tmp_path, kind):
     write_dicom(tmp_path, dicom_slices(volume(seed=1), SeriesDescription="Willis"))
-    scan = load_scan(write_dicom(tmp_path, OTHER_SERIES[kind](), "other{}"))
+    scan = read_scan(write_dicom(tmp_path, OTHER_SERIES[kind](), "other{}"))
     assert_same_in_patient(scan, volume(seed=1))
-    assert scan.extra["notes"] == ['of 2 series, read "Willis" (MR, 5 images of 7×6)']
+    assert scan.notes == ['of 2 series, read "Willis" (MR, 5 images of 7×6)']
 
 
 @pytest.mark.parametrize("multi_frame", [False, True])
@@ -58,29 +60,29 @@ def test_a_mip_filed_among_the_slices_is_left_out(tmp_path, multi_frame):
     slices += dicom_slices(
         volume(seed=1), SeriesInstanceUID="1.7", ImageType=["ORIGINAL", "PROJECTION IMAGE"]
     )[:1]
-    assert_same_in_patient(load_scan(write_dicom(tmp_path, [enhanced(slices)] if multi_frame else slices)))
+    assert_same_in_patient(read_scan(write_dicom(tmp_path, [enhanced(slices)] if multi_frame else slices)))
 
 
 def test_several_volumes_are_listed_and_one_is_picked(tmp_path):
     write_dicom(tmp_path, dicom_slices(volume(seed=1), SeriesNumber=12, SeriesDescription="neck"), "a{}")
     write_dicom(tmp_path, dicom_slices(volume(seed=2), SeriesNumber=4, SeriesDescription="head\n\x1b"), "b{}")
-    assert refusal(load_scan, tmp_path).splitlines()[1:] == [
+    assert refusal(read_scan, tmp_path).splitlines()[1:] == [
         '  1: "head  " (MR, 5 images of 7×6)',
         '  2: "neck" (MR, 5 images of 7×6)',
     ]
-    assert_same_in_patient(load_scan(tmp_path, series=1), volume(seed=2))
-    assert_same_in_patient(load_scan(tmp_path, series=2), volume(seed=1))
-    assert_same_in_patient(load_scan(tmp_path / "a3"), volume(seed=1))
+    assert_same_in_patient(read_scan(tmp_path, series=1), volume(seed=2))
+    assert_same_in_patient(read_scan(tmp_path, series=2), volume(seed=1))
+    assert_same_in_patient(read_scan(tmp_path / "a3"), volume(seed=1))
     for number in 0, -1, 3:
-        assert f"no series {number}" in refusal(load_scan, tmp_path, series=number)
+        assert f"no series {number}" in refusal(read_scan, tmp_path, series=number)
 
 
 def test_another_volume_does_not_stand_in_for_a_broken_one(tmp_path):
     (write_dicom(tmp_path, dicom_slices(SeriesNumber=1)) / "IM002.dcm").unlink()
     write_dicom(tmp_path, dicom_slices(SeriesNumber=2, SeriesDescription="T1"), "t1-{}")
-    assert "2 volumes" in refusal(load_scan, tmp_path)
-    assert "missing slices" in refusal(load_scan, tmp_path, series=1)
+    assert "missing slices" in refusal(read_scan, tmp_path)
+    assert "missing slices" in refusal(read_scan, tmp_path, series=1)
 
 
 def test_a_stack_of_mips_alone_is_read_with_a_note(tmp_path):
-    assert "looks like" in load_scan(write_dicom(tmp_path, OTHER_SERIES["marked MIP"]())).extra["notes"][0]
+    assert "looks like" in read_scan(write_dicom(tmp_path, OTHER_SERIES["marked MIP"]())).notes[0]

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from angiolift.io import load_scan
+from angiolift.io import (
+    read_scan,
+)
 from tests.io.builders import (
     assert_same_in_patient,
     dicom_slices,
@@ -13,8 +15,8 @@ from tests.io.builders import (
 )
 
 
-def series(count=12, affine=None, **tags):
-    return dicom_slices(volume((7, 6, count)), affine, SeriesInstanceUID="1.7", **tags)
+def series(count=12, affine=None, seed=0, **tags):
+    return dicom_slices(volume((7, 6, count), seed), affine, SeriesInstanceUID="1.7", **tags)
 
 
 def sheared(degrees):
@@ -32,8 +34,8 @@ BROKEN = [
     ("missing slices", lambda: series(60)[:30] + series(60)[31:]),
     ("missing slices", lambda: series(4)[:2] + series(4)[3:]),
     ("uneven", lambda: series()[:6] + series(affine=moved((0, 0, 0.5)))[6:]),
-    ("doubled", lambda: series() + series()[4:5]),
-    ("time series", lambda: series() + series()),
+    ("doubled", lambda: series() + series(seed=1)[4:5]),
+    ("time series", lambda: series() + series(seed=1)),
     ("mixed slice orientations", lambda: series()[:-1] + series(affine=oblique(degrees=(10, -6, 12)))[-1:]),
     ("mixed slice sizes", lambda: series()[:-1] + series(PixelSpacing=[1, 1])[-1:]),
     ("shifted", lambda: series()[:6] + series(affine=moved((3, 0, 0)))[6:]),
@@ -48,13 +50,8 @@ BROKEN = [
 @pytest.mark.parametrize("multi_frame", [False, True])
 @pytest.mark.parametrize(("cause", "make"), BROKEN)
 def test_what_is_not_one_regular_volume_is_refused_by_name(tmp_path, cause, make, multi_frame):
-    message = refusal(load_scan, write_dicom(tmp_path, [enhanced(make())] if multi_frame else make()))
+    message = refusal(read_scan, write_dicom(tmp_path, [enhanced(make())] if multi_frame else make()))
     assert cause in message.removeprefix(str(tmp_path)) and "\n" not in message
-
-
-def test_a_series_exported_twice_is_doubled_not_a_time_series(tmp_path):
-    write_dicom(tmp_path, slices := series())
-    assert "doubled slices" in refusal(load_scan, write_dicom(tmp_path, slices, "copy{}"))
 
 
 @pytest.mark.parametrize(("decimals", "atol"), [(1, 0.03), (2, 0.003)])
@@ -64,12 +61,12 @@ def test_rounded_positions_give_a_square_grid_with_their_spacing(tmp_path, decim
     for one in slices:
         one.ImagePositionPatient = np.round(one.ImagePositionPatient, decimals).tolist()
         one.ImageOrientationPatient = np.round(one.ImageOrientationPatient, decimals + 2).tolist()
-    scan = load_scan(write_dicom(tmp_path, slices))
+    scan = read_scan(write_dicom(tmp_path, slices))
     assert_same_in_patient(scan, volume((7, 6, 40)), affine, atol)
     products = scan.affine[:3, :3].T @ scan.affine[:3, :3]
     np.testing.assert_allclose(products, np.diag(products.diagonal()), atol=1e-9)
 
 
 def test_a_slight_shear_is_kept(tmp_path):
-    scan = load_scan(write_dicom(tmp_path, series(60, sheared(0.4))))
+    scan = read_scan(write_dicom(tmp_path, series(60, sheared(0.4))))
     assert_same_in_patient(scan, volume((7, 6, 60)), sheared(0.4), 1e-5)

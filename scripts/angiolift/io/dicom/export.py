@@ -1,89 +1,57 @@
 """The DICOM files of an export, in a folder or a zip, among whatever else it holds."""
 
-import zipfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pydicom
-from pydicom.dataset import Dataset
-from pydicom.uid import UID
-
 from angiolift.errors import InputError
-from angiolift.io import checks
-from angiolift.io.names import files_under, is_hidden
-from angiolift.io.sniff import HEAD_BYTES, has_dicom_mark, may_be_dicom
-
-Member = Path | zipfile.Path
-
-_DICOMDIR = "1.2.840.10008.1.3.10"
+from angiolift.io.dicom.frames import Frame, read_frames
+from angiolift.io.dicom.header import Member
+from angiolift.io.dicom.series import Series, group_series
+from angiolift.io.names import image_suffix
 
 
-@dataclass(frozen=True, eq=False)
-class Instance:
-    """One DICOM file."""
+@dataclass
+class Export:
+    """What one pass over the headers found."""
 
-    file: Member
-    header: Dataset = field(repr=False)
+    series: list[Series] = field(default_factory=list)  # Those of images.
+    others: list[Frame] = field(default_factory=list)  # Reports, presentation states and masks.
+    damaged: dict[Path, str] = field(default_factory=dict)  # With the cause.
+    misnamed: list[Path] = field(default_factory=list)  # Named .dcm, but no DICOM.
 
-    def __getstate__(self) -> dict[str, object]:
-        """A member of a zip cannot be pickled, and once it is read only its name is needed."""
-        return {"file": Path(str(self.file)), "header": self.header}
+    def check_undamaged(self, series: Series | None = None) -> None:
+        """A damaged file could be the first or last slice, whose loss leaves no gap.
 
-    @property
-    def is_segmentation(self) -> bool:
-        return self.header.get("Modality") == "SEG"
+        It does no harm to `series` in a folder that holds only other series.
+        """
+        if self.damaged:
+            harmless = {f for one in self.series for f in one.folders} - series.folders if series else set()
+            for path, cause in self.damaged.items():
+                if path.parent not in harmless:
+                    raise InputError(cause)
 
-    @property
-    def is_image(self) -> bool:
-        """Not a report or a presentation state, nor a mask."""
-        return "Rows" in self.header and not self.is_segmentation
-
-
-@contextmanager
-def open_export(path: Path) -> Iterator[list[Member]]:
-    """The visible files of a folder or a zip."""
-    if path.is_dir():
-        yield list(files_under(path))
-        return
-    with checks.decoding(path, "a zip"):
-        archive = zipfile.ZipFile(path)
-    with archive:
-        if any(member.flag_bits & 1 for member in archive.infolist()):
-            raise InputError(f"{path}: the zip needs a password. Unpack it, and give the folder.")
-        names = sorted(member.filename for member in archive.infolist() if not member.is_dir())
-        root = zipfile.Path(archive)
-        yield [root / name for name in names if not any(is_hidden(p) for p in name.split("/") if p != ".")]
+    def notes_on(self, series: Series) -> list[str]:
+        notes = []
+        if names := [path.name for path in self.misnamed if path.parent in series.folders]:
+            notes.append(f"left out {len(names)} .dcm files that are not DICOM, such as {names[0]}")
+        count = len(self.series) + len({frame.instance.identity.series for frame in self.others})
+        return [*notes, f"of {count} series, read {series}"] if count > 1 else notes
 
 
-def read_instance(file: Member) -> Instance | None:
-    """The header of a file that belongs to a series; None for any other file."""
-    with checks.decoding(file, "a DICOM file"), file.open("rb") as stream:
-        head = stream.read(HEAD_BYTES)
-        if not may_be_dicom(head):
-            return None
-        stream.seek(0)
+def read_export(files: Iterable[Member], *, stop_at_damage: bool = False) -> Export:
+    export, images = Export(), []
+    for file in files:
         try:
-            parsed = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
-            if parsed.file_meta.get("MediaStorageSOPClassUID") == _DICOMDIR:
-                return None
-            # pydicom reads a header that was cut short without complaint.
-            is_image = "Image Storage" in UID(parsed.get("SOPClassUID") or "").name
-            if "SeriesInstanceUID" not in parsed or (is_image and "PixelRepresentation" not in parsed):
-                raise EOFError
-        except Exception:
-            if has_dicom_mark(head):
+            frames = read_frames(file)
+        except InputError as error:
+            if stop_at_damage:
                 raise
-            return None
-        return Instance(file, copy_of(parsed))  # Without the stream, so that a scan can be pickled.
-
-
-def copy_of(dataset: Dataset) -> Dataset:
-    """The same tags in a new container, which `Dataset(dataset)` is not."""
-    return Dataset(dict(dataset.items()))
-
-
-def read_instances(files: Iterable[Member]) -> list[Instance]:
-    """A damaged DICOM file is refused: it could be the first or last slice, whose loss leaves no gap."""
-    return [instance for file in files if (instance := read_instance(file))]
+            export.damaged[Path(str(file))] = str(error)
+            continue
+        if not frames and image_suffix(file.name) == ".dcm":
+            export.misnamed.append(Path(str(file)))
+        for frame in frames:
+            (images if frame.instance.pixels else export.others).append(frame)
+    export.series = group_series(images)
+    return export

@@ -1,8 +1,10 @@
-"""Decode the slices of a stack. pydicom reads plain pixels, and SimpleITK compressed ones."""
+"""Decode slices. Plain pixels are copied, pydicom reads the rarer kinds, and ITK the compressed."""
 
 import math
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +14,31 @@ from pydicom.uid import ImplicitVRLittleEndian, SecondaryCaptureImageStorage
 
 from angiolift.errors import InputError
 from angiolift.io import checks
-from angiolift.io.dicom.export import Instance
-from angiolift.io.dicom.series import Frame, frames_of
-from angiolift.io.dicom.stack import Stack
+from angiolift.io.dicom.frames import Frame, Instance, Pixels
 
 _IMAGE_PIXEL_GROUP = 0x0028
 _MULTI_FRAME_WORD_CAPTURE = f"{SecondaryCaptureImageStorage}.3"
+_SAME_PLACE_MM = 0.2
 
 
-def read_voxels(stack: Stack) -> np.ndarray:
-    """The stack's voxels in their stored type, or as float32 where a slope or intercept applies."""
+def read_voxels(slices: Sequence[Frame], source: object) -> np.ndarray:
+    """Columns, rows and slices in their stored type, or as float32 where a slope or intercept applies."""
     places = defaultdict(list)
-    for place, frame in enumerate(stack.frames):
+    for place, frame in enumerate(slices):
         places[frame.instance].append((place, frame.index))
-    rescales = np.array([_rescale(frame) for frame in stack.frames], np.float32)
+    rescales = np.array([frame.rescale for frame in slices], np.float32)
     is_rescaled = (rescales != (1, 0)).any()
-    stored_types = {(i.header.BitsAllocated, i.header.get("PixelRepresentation")) for i in places}
+    is_float = is_rescaled or len({(frame.pixels.bits, frame.pixels.is_signed) for frame in slices}) > 1
 
     volume = np.empty(0)
     for instance, wanted in places.items():
         pixels = _decode(instance)
+        if len(pixels) > 1 and not instance.is_enhanced:
+            raise InputError(f"{instance.file}: its frames lack positions. Export it as single slices.")
         if not volume.size:  # Only now, when a file has proved to be as large as it claims.
-            dtype = np.float32 if is_rescaled or len(stored_types) > 1 else pixels.dtype.newbyteorder("=")
-            volume = np.empty(stack.shape[::-1], dtype)
+            dtype = np.dtype(np.float32) if is_float else pixels.dtype.newbyteorder("=")
+            checks.check_room_for(len(slices) * pixels[0].size, dtype, source)
+            volume = np.empty((len(slices), *pixels.shape[1:]), dtype)
         for place, index in wanted:
             volume[place] = pixels[index]
     if is_rescaled:
@@ -43,26 +47,45 @@ def read_voxels(stack: Stack) -> np.ndarray:
     return volume.T
 
 
+def first_difference(levels: Sequence[Sequence[Frame]]) -> Sequence[Frame] | None:
+    """The first group of frames that are not all copies of one image."""
+    decode = lru_cache(maxsize=2)(_decode)  # An enhanced file and its copy serve every level.
+    for first, *others in levels:
+        for other in others:
+            if not (
+                first.rescale == other.rescale
+                and math.dist(first.position, other.position) <= _SAME_PLACE_MM
+                and np.array_equal(decode(first.instance)[first.index], decode(other.instance)[other.index])
+            ):
+                return first, other
+    return None
+
+
 def _decode(instance: Instance) -> np.ndarray:
     """The stored values of a file, as frames, rows and columns."""
+    pixels = instance.pixels
+    assert pixels
+    shape = pixels.stated_frames, pixels.rows, pixels.columns
+    size = math.prod(shape) * pixels.bits // 8
+    checks.check_complete(pixels.stated_bytes, size, instance.file)
+    checks.check_memory(2 * size, instance.file)
     with checks.decoding(instance.file, "a DICOM image"), instance.file.open("rb") as stream:
-        dataset = pydicom.dcmread(stream, force=True)
-        shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
-        if shape[0] != len(frames_of(instance)):
-            raise InputError(f"{instance.file}: its frames lack positions. Export it as single slices.")
-        if dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value.is_compressed:
-            return _decompress(dataset).reshape(shape)
-        if "PixelData" in dataset:
-            stated = math.prod(shape) * dataset.BitsAllocated // 8
-            checks.check_complete(len(dataset.PixelData), stated, instance.file)
-        return dataset.pixel_array.reshape(shape)
+        if instance.plain_pixels_at is None:
+            return decode_dataset(pydicom.dcmread(stream, force=True)).reshape(shape)
+        stream.seek(instance.plain_pixels_at)
+        return _plain(stream.read(size), pixels).reshape(shape)
 
 
-def _rescale(frame: Frame) -> tuple[float, float]:
-    if full_scale := frame.instance.header.get("MaximumFractionalValue"):
-        return 1 / full_scale, 0
-    group = "PixelValueTransformationSequence"
-    return float(frame.get(group, "RescaleSlope") or 1), float(frame.get(group, "RescaleIntercept") or 0)
+def _plain(stored: bytes, pixels: Pixels) -> np.ndarray:
+    array = np.frombuffer(stored, f"<{'i' if pixels.is_signed else 'u'}{pixels.bits // 8}")
+    unused = pixels.bits - pixels.bits_used  # These bits may hold anything, such as an overlay.
+    return (array << unused) >> unused if unused > 0 else array
+
+
+def decode_dataset(dataset: Dataset) -> np.ndarray:
+    if dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value.is_compressed:
+        return _decompress(dataset)
+    return dataset.pixel_array
 
 
 def _decompress(dataset: Dataset) -> np.ndarray:

@@ -4,97 +4,112 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nibabel.nifti1 import Nifti1Image
-
 from angiolift.errors import InputError
 from angiolift.io import checks
-from angiolift.io.dicom.export import Instance, Member, open_export, read_instance, read_instances
+from angiolift.io.archive import open_zip
+from angiolift.io.dicom.angiograms import is_auxiliary
+from angiolift.io.dicom.choice import choose_one
+from angiolift.io.dicom.export import Export, read_export
+from angiolift.io.dicom.frames import read_frames
+from angiolift.io.dicom.header import Member
+from angiolift.io.dicom.origin import Stack
 from angiolift.io.dicom.pixels import read_voxels
 from angiolift.io.dicom.privacy import libraries_silenced
-from angiolift.io.dicom.series import Series, choose_series, frames_of, group_series, is_auxiliary
-from angiolift.io.dicom.stack import Stack, stack_slices
-from angiolift.io.image import from_affine
-from angiolift.io.names import image_suffix, is_hidden
+from angiolift.io.dicom.seg_read import read_seg
+from angiolift.io.dicom.series import Series
+from angiolift.io.dicom.stack import stack_slices
+from angiolift.io.geometry import geometry_at
+from angiolift.io.names import files_in, files_under, image_suffix, is_dicomdir
+from angiolift.io.volume import Label, Scan, Volume
 
 
-def read_dicom(path: Path, number: int | None) -> Nifti1Image:
-    """`path` is a folder, a zip, a DICOMDIR, a SEG, or one file that stands for its series."""
+def read_dicom(path: Path, wanted: int | str | None, labelled: Volume | None = None) -> Scan | Label:
+    """`path` is a folder, a zip, a DICOMDIR, one file that stands for its series, or a SEG of `labelled`."""
     with libraries_silenced(), checks.decoding(path, "valid DICOM"):
-        is_dicomdir = path.is_file() and path.name.upper() == "DICOMDIR"
-        if is_dicomdir or path.is_dir() or image_suffix(path) == ".zip":
-            with open_export(path.parent if is_dicomdir else path) as files:
-                instances = read_instances(files)
-                return _read_volume(instances, number, path, _unreadable(files, instances))
-        given = read_instance(path)
-        if given is None:
+        if path.is_dir() or is_dicomdir(path):
+            return _read_chosen(
+                read_export(files_under(path if path.is_dir() else path.parent)), wanted, path
+            )
+        if image_suffix(path) == ".zip":
+            with open_zip(path) as members:
+                return _read_chosen(read_export(members, stop_at_damage=True), wanted, path)
+        given = read_frames(path)
+        if given and given[0].instance.acquisition.modality == "SEG":
+            return read_seg(given[0].instance, labelled)
+        if not (given and given[0].instance.pixels):
             raise InputError(f"{path}: not a DICOM image. Give a slice of the series, or its folder.")
-        if given.is_segmentation:
-            return _read_seg(given, path)
-        beside = _visible_files(path.parent)
-        instances = read_instances(beside if path in beside else [path, *beside])
-        own = [one for one in instances if one.header.SeriesInstanceUID == given.header.SeriesInstanceUID]
+        export = read_export(dict.fromkeys([*files_in(path.parent), path]), stop_at_damage=True)
+        own = next(series for series in export.series if any(one.file == path for one in series.instances))
         _check_series_ends_here(own, path)
-        return _read_volume(own, number, path, _unreadable(beside, instances))
+        return _read_chosen(Export([own], misnamed=export.misnamed), wanted, path)
 
 
-def _read_volume(instances: list[Instance], number: int | None, path: Path, notes: list[str]) -> Nifti1Image:
-    series = choose_series(group_series(instances), number, path)
-    image = _image(stack_slices(series, path))
-    if (count := len({instance.header.SeriesInstanceUID for instance in instances})) > 1:
-        notes.append(f"of {count} series, read {series}")
-    if is_auxiliary(series):
-        notes.append(f"{series} looks like a localiser or a MIP, not a 3D volume")
-    # The loss of a series' first or last slices leaves no gap to refuse it by.
-    own = [one.header for one in instances if one.header.SeriesInstanceUID == series.header.SeriesInstanceUID]
-    if len(own) > 1:
-        if (first := min(int(header.get("InstanceNumber") or 0) for header in own)) > 1:
-            notes.append(f"the series starts at image number {first}: earlier slices may be missing")
-        elif (stated := int(series.header.get("ImagesInAcquisition") or 0)) > len(own):
-            notes.append(f"the series has {len(own)} of {stated} acquired images: slices may be missing")
-    image.extra.update(notes=notes, files=[one.file for one in instances if isinstance(one.file, Path)])
-    return image
+def read_listed(path: Path, files: Sequence[Path], notes: Sequence[str]) -> Scan:
+    """Read the series that a listing found in these files, which lie in `path` if that is a zip."""
+    with libraries_silenced(), checks.decoding(path, "valid DICOM"):
+        if path.is_dir() or image_suffix(path) != ".zip":
+            return _read_files(files, path, notes)
+        with open_zip(path) as members:
+            names = set(files)
+            return _read_files([member for member in members if Path(str(member)) in names], path, notes)
 
 
-def _read_seg(seg: Instance, path: Path) -> Nifti1Image:
+def _read_files(files: Sequence[Member], path: Path, notes: Sequence[str]) -> Scan:
+    export = read_export(files, stop_at_damage=True)
+    if len(export.series) != 1 or len(export.series[0].instances) != len(files):
+        raise InputError(f"{path}: its files have changed since they were listed. Run again.")
+    return _read_series(export.series[0], export, path, notes)
+
+
+def _read_chosen(export: Export, wanted: int | str | None, path: Path) -> Scan:
     try:
-        stack = stack_slices(Series(frames_of(seg)), path)
+        series = choose_one(export.series, wanted, path)
     except InputError:
-        raise InputError(
-            f"{path}: only a DICOM SEG of one segment, with its empty frames kept, is read. "
-            "Convert this one to NIfTI or NRRD."
-        ) from None
-    return _image(stack)
+        export.check_undamaged()
+        raise
+    export.check_undamaged(series)
+    return _read_series(series, export, path, export.notes_on(series))
 
 
-def _image(stack: Stack) -> Nifti1Image:
-    image = from_affine(read_voxels(stack), stack.affine)
-    image.extra.update(modality=str(stack.frames[0].instance.header.get("Modality", "")), dicom=stack)
-    return image
+def _read_series(series: Series, export: Export, path: Path, notes: Sequence[str]) -> Scan:
+    slices, affine = stack_slices(series.frames, path)
+    files = [one.file for found in export.series for one in found.instances if isinstance(one.file, Path)]
+    return Scan(
+        voxels=read_voxels(slices, path),
+        affine=affine,
+        header=geometry_at(affine),
+        source=str(path),
+        notes=[*notes, *_doubts(series)],
+        files=files or [path],
+        modality=series.acquisition.modality or None,
+        series=series.title,
+        stack=Stack.of(slices),
+    )
 
 
-def _unreadable(files: Sequence[Member], instances: list[Instance]) -> list[str]:
-    read = {str(instance.file) for instance in instances}
-    names = [file.name for file in files if image_suffix(file.name) == ".dcm" and str(file) not in read]
-    return [f"left out {len(names)} .dcm files that are not DICOM, such as {names[0]}"] if names else []
+def _doubts(series: Series) -> list[str]:
+    doubts = [f"{series} looks like a localiser or a MIP, not a 3D volume"] if is_auxiliary(series) else []
+    # The loss of a series' first or last slices leaves no gap to refuse it by.
+    if (count := len(series.instances)) > 1:
+        if (first := min(instance.number for instance in series.instances)) > 1:
+            doubts.append(f"the series starts at image number {first:g}: earlier slices may be missing")
+        elif (stated := series.acquisition.stated_images) > count:
+            doubts.append(f"the series has {count} of {stated:g} acquired images: slices may be missing")
+    return doubts
 
 
-def _check_series_ends_here(own: list[Instance], path: Path) -> None:
+def _check_series_ends_here(series: Series, path: Path) -> None:
     """Some exports start a new folder every so many files, so look into the one before and after."""
-    folder = path.absolute().parent
-    series = own[0].header.SeriesInstanceUID
-    known = {instance.header.get("SOPInstanceUID") for instance in own}
-    neighbours: list[Instance] = []
+    folder, identity = path.absolute().parent, series.instances[0].identity
+    positions = {frame.position for frame in series.filed}
+    neighbours = []
     with suppress(OSError, InputError):
         siblings = sorted(sibling for sibling in folder.parent.iterdir() if sibling.is_dir())
         for sibling in [s for s in siblings if s < folder][-1:] + [s for s in siblings if s > folder][:1]:
-            files = _visible_files(sibling)
-            neighbours += read_instances(files[:1] + files[-1:])
+            files = files_in(sibling)
+            neighbours += [frame for file in files[:1] + files[-1:] for frame in read_frames(file)]
     for other in neighbours:
-        if other.header.SeriesInstanceUID == series and other.header.get("SOPInstanceUID") not in known:
+        if identity.series and other.instance.identity == identity and other.position not in positions:
             raise InputError(
-                f"{path}: its series goes on in {other.file.parent}. Give the folder above both."
+                f"{path}: its series goes on in {other.instance.path.parent}. Give the folder above both."
             )
-
-
-def _visible_files(folder: Path) -> list[Path]:
-    return [file for file in sorted(folder.iterdir()) if file.is_file() and not is_hidden(file.name)]

@@ -1,141 +1,102 @@
-"""Sort an export's images into series, and choose the one to read."""
+"""Sort images into series and studies, also where an anonymiser has dropped or redrawn what ties them."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
-import numpy as np
-from pydicom.dataset import Dataset
+from angiolift.io.dicom.frames import Acquisition, Frame, Identity, Instance
 
-from angiolift.errors import InputError
-from angiolift.io.dicom.export import Instance
+FEWEST_SLICES = 4  # Of a volume.
 
-_NOT_A_SLICE = re.compile(
-    r"\b(LOCALIZER|PROJECTION[ _]IMAGE|MIP(_\w+)?|MAX_IP|MAXIMUM|PJN|COLLAPSE|SCREEN SAVE)\b"
-)
-_LOCALISER_NAME = re.compile(r"locali[sz]er|scout|survey|3.?pl(ane)?.?loc", re.IGNORECASE)
-_MIP_NAME = re.compile(r"(?<![a-z])mip", re.IGNORECASE)
-_MOST_SLICES_IN_A_LOCALISER_PLANE = 15
-_MOST_LISTED = 50
+_NOT_A_SLICE = {"LOCALIZER", "PROJECTION IMAGE", "PROJECTION_IMAGE", "SCREEN SAVE", "COLLAPSE", "PJN"}
+_MAXIMUM_PROJECTION = {"MIP", "MAX_IP", "MAXIMUM"}
+_NOT_MAGNITUDE = {"P", "PHASE", "PHASE MAP", "VELOCITY MAP", "R", "REAL", "I", "IMAGINARY"}
+_FLOW_MAGNITUDE = "M_PCA"  # Philips files it with an anatomical magnitude.
 
 
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """One 2D image: a classic file, or one frame of an enhanced file."""
-
-    instance: Instance
-    index: int
-
-    def get(self, group: str, keyword: str) -> Any:
-        """A tag from the frame's own functional group, else from the shared one, else from the file."""
-        header = self.instance.header
-        if "NumberOfFrames" in header:
-            own = header.get("PerFrameFunctionalGroupsSequence")
-            shared = header.get("SharedFunctionalGroupsSequence")
-            for groups in ([own[self.index]] if own else []) + list(shared or []):
-                if (items := groups.get(group)) and keyword in items[0]:
-                    return items[0].get(keyword)
-        return header.get(keyword)
-
-    @cached_property
-    def position(self) -> list[float]:
-        return _numbers(self.get("PlanePositionSequence", "ImagePositionPatient"))
-
-    @cached_property
-    def orientation(self) -> list[float]:
-        return _numbers(self.get("PlaneOrientationSequence", "ImageOrientationPatient"))
-
-    @cached_property
-    def pixel_spacing(self) -> list[float]:
-        return _numbers(self.get("PixelMeasuresSequence", "PixelSpacing"))
-
-    @property
-    def is_placed(self) -> bool:
-        return (len(self.position), len(self.orientation), len(self.pixel_spacing)) == (3, 6, 2)
-
-    @cached_property
-    def image_type(self) -> str:
-        return str(self.get("MRImageFrameTypeSequence", "FrameType") or self.instance.header.get("ImageType"))
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Series:
-    frames: list[Frame]
+    filed: list[Frame]  # With any MIPs, localisers and phase images among them.
+    patient: str
+    study: Hashable
+
+    @cached_property
+    def frames(self) -> list[Frame]:
+        """Those that make its volume."""
+        frames = [frame for frame in self.filed if is_slice(frame)] or self.filed
+        frames = [frame for frame in frames if is_magnitude(frame)] or frames
+        return [frame for frame in frames if _FLOW_MAGNITUDE in frame.kind] or frames
 
     @property
-    def header(self) -> Dataset:
-        return self.frames[0].instance.header
+    def acquisition(self) -> Acquisition:
+        return self.frames[0].instance.acquisition
+
+    @cached_property
+    def instances(self) -> list[Instance]:
+        return list(dict.fromkeys(frame.instance for frame in self.filed))
+
+    @cached_property
+    def folders(self) -> set[Path]:
+        return {instance.path.parent for instance in self.instances}
 
     @property
-    def name(self) -> str:
-        text = str(self.header.get("SeriesDescription") or self.header.get("ProtocolName") or "unnamed")
-        return "".join(letter if letter.isprintable() else " " for letter in text[:64])
+    def title(self) -> str:
+        """As viewers show it, such as "5: TOF"."""
+        number, name = self.acquisition.series_number, self.acquisition.name
+        return f"{number}: {name}" if number else name
 
     def __repr__(self) -> str:
-        size = f"{self.header.get('Columns')}×{self.header.get('Rows')}"
-        return f'"{self.name}" ({self.header.get("Modality")}, {len(self.frames)} images of {size})'
+        acquisition, pixels = self.acquisition, self.frames[0].pixels
+        images = f"{len(self.frames)} images of {pixels.columns}×{pixels.rows}"
+        return f'"{acquisition.name}" ({acquisition.modality}, {images})'
 
 
-def frames_of(instance: Instance) -> list[Frame]:
-    """By the frames that are described, not by the number that is claimed."""
-    count = len(instance.header.get("PerFrameFunctionalGroupsSequence") or [None])
-    return [Frame(instance, index) for index in range(count)]
+def is_slice(frame: Frame) -> bool:
+    words = {word for part in frame.kind for word in (part, *part.split(), part.partition("_")[0])}
+    return words.isdisjoint(_NOT_A_SLICE) and words.isdisjoint(_MAXIMUM_PROJECTION)
 
 
-def group_series(instances: Iterable[Instance]) -> list[Series]:
-    """The series of images, in the scanner's order, without a MIP or localiser filed among slices."""
-    by_uid: dict[str, list[Frame]] = defaultdict(list)
-    for instance in instances:
-        if instance.is_image:
-            by_uid[instance.header.SeriesInstanceUID] += frames_of(instance)
-    found = [
-        Series([frame for frame in frames if not _NOT_A_SLICE.search(frame.image_type)] or frames)
-        for frames in by_uid.values()
-    ]
-    return sorted(found, key=lambda s: (int(s.header.get("SeriesNumber") or 0), s.header.SeriesInstanceUID))
+def is_magnitude(frame: Frame) -> bool:
+    return frame.kind.isdisjoint(_NOT_MAGNITUDE)
 
 
-def volumes_among(found: list[Series]) -> list[Series]:
-    """The series that are meant as volumes. A broken one counts, lest another silently stand in for it."""
-    return [series for series in found if not is_auxiliary(series)] or found
+def group_series(frames: Sequence[Frame]) -> list[Series]:
+    """In the scanner's order. Images of two patients are never in one series."""
+    tying = _tying_identifiers(frames)
+    groups: dict[tuple, list[Frame]] = defaultdict(list)
+    for frame in frames:
+        instance = frame.instance
+        known = Identity(*(value if value in tying else "" for value in instance.identity))
+        study = known.study or known.study_time or known.frame_of_reference
+        # With nothing else to go by, a series is the like images of one folder.
+        series = known.series or (instance.path.parent, frame.pixels[:2], frame.pixel_spacing)
+        place = study or known.patient or instance.path.parent
+        groups[known.patient, place, series].append(frame)
+    found = [Series(part, key[0], key[:2]) for key, group in groups.items() for part in _by_title(group)]
+    return sorted(found, key=_scanners_order)
 
 
-def choose_series(found: list[Series], number: int | None, source: object) -> Series:
-    if not found:
-        raise InputError(f"{source}: holds no DICOM images. Give a DICOM series, or an image file itself.")
-    volumes = volumes_among(found)
-    if number is None and len(volumes) == 1:
-        return volumes[0]
-    for place, series in enumerate(volumes, 1):
-        if str(place) == str(number):
-            return series
-    kind = "series, none like a 3D volume" if is_auxiliary(volumes[0]) else "volumes"
-    cause = f"holds {len(volumes)} {kind}" if number is None else f"has no series {number}"
-    listing = "".join(f"\n  {place}: {series}" for place, series in enumerate(volumes[:_MOST_LISTED], 1))
-    raise InputError(f"{source}: {cause}. Pick one with --series N:{listing}")
+def _by_title(frames: list[Frame]) -> list[list[Frame]]:
+    """Series that have lost their UID, or were all given one, still differ in number or description."""
+    parts = defaultdict(list)
+    for frame in frames:
+        parts[frame.instance.acquisition.series_number, frame.instance.acquisition.name].append(frame)
+    return list(parts.values()) if max(map(len, parts.values())) >= FEWEST_SLICES else [frames]
 
 
-def is_auxiliary(series: Series) -> bool:
-    """Localisers, the scanner's own MIPs, and screen captures."""
-    placed = [frame for frame in series.frames if frame.is_placed]
-    if len(placed) <= 3 or series.header.get("SamplesPerPixel", 1) != 1:
-        return True
-    image_type = placed[0].image_type
-    if _NOT_A_SLICE.search(image_type) or _LOCALISER_NAME.search(series.name):
-        return True
-    if "DERIVED" in image_type and _MIP_NAME.search(series.name):
-        return True
-    # Many vendors mark neither. A few slices in each of several planes give them away.
-    cosines = np.array([frame.orientation for frame in placed])
-    planes = Counter(map(tuple, cosines.round(2)))
-    return np.ptp(cosines, axis=0).max() > 0.5 and max(planes.values()) <= _MOST_SLICES_IN_A_LOCALISER_PLANE
+def _tying_identifiers(frames: Sequence[Frame]) -> set[str]:
+    """Those seen on more than one image. The others may have been drawn anew for each file."""
+    first_seen: dict[str, Hashable] = {}
+    tying = set()
+    for frame in frames:
+        image = frame.position or frame.instance
+        for value in frame.instance.identity:
+            if first_seen.setdefault(value, image) != image:
+                tying.add(value)
+    return tying
 
 
-def _numbers(value: Any) -> list[float]:
-    try:
-        return [float(number) for number in value]
-    except (TypeError, ValueError):
-        return []
+def _scanners_order(series: Series) -> tuple[int, str]:
+    return int(series.acquisition.series_number or 0), series.frames[0].instance.identity.series

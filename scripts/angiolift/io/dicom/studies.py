@@ -1,96 +1,109 @@
-"""Tell the DICOM studies of a cohort apart, each by one path that `load_scan` takes."""
+"""List each angiogram of many studies and patients as a scan of its own, in one pass over the headers."""
 
-import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from angiolift.errors import InputError
-from angiolift.io.dicom.export import open_export, read_instance, read_instances
+from angiolift.io.archive import open_zip
+from angiolift.io.dicom.choice import by_study, choose_all, home_of
+from angiolift.io.dicom.export import Export, read_export
+from angiolift.io.dicom.frames import Frame
 from angiolift.io.dicom.privacy import libraries_silenced
-from angiolift.io.dicom.series import group_series, volumes_among
-from angiolift.io.names import image_suffix
+from angiolift.io.dicom.read import read_listed
+from angiolift.io.dicom.series import Series
+from angiolift.io.load import read_listed_scan
+from angiolift.io.source import ScanSource
+
+Study = list[Series]
 
 
-class _Image(NamedTuple):
-    path: Path
-    study: tuple[str, str]
-    series: str
-    instance: str
-
-
-def find_studies(files: list[Path]) -> list[Path]:
-    """A study goes by the deepest folder that holds all of it, or by its zip."""
+def list_files(files: Sequence[Path], wanted: int | str | None, name: Path | None = None) -> list[ScanSource]:
+    """A study goes by the deepest folder that holds all of it, unless all go by one `name`."""
     with libraries_silenced():
-        found = [path for path in files if image_suffix(path) == ".zip" and _holds_dicom(path)]
-        images, damaged = _identify([path for path in files if image_suffix(path) != ".zip"])
-        by_study, studies_under = defaultdict(list), defaultdict(set)
-        for image in images:
-            by_study[image.study].append(image)
-            for folder in image.path.parents:
-                studies_under[folder].add(image.study)
-        for study in by_study.values():
-            for copy in _copies(study):
-                home = _home([image.path for image in copy])
-                found += [home] if len(studies_under[home]) == 1 else _volumes(copy, studies_under)
-    # A damaged file fails the study beside it. With none, it must still be reported.
-    found += {path.parent: path for path in damaged if not studies_under[path.parent]}.values()
-    return list(set(found))
+        return _list(read_export(files), wanted, name)
 
 
-def _holds_dicom(archive: Path) -> bool:
+def list_zip(path: Path, wanted: int | str | None) -> list[ScanSource]:
+    with libraries_silenced(), open_zip(path) as members:
+        export = read_export(members, stop_at_damage=True)
+        return [replace(source, files=(path,)) for source in _list(export, wanted, path)]
+
+
+def _list(export: Export, wanted: int | str | None, name: Path | None) -> list[ScanSource]:
+    studies = [copy for study in by_study(export.series) for copy in _copies(study)]
+    studies_under = Counter(above for study in studies for above in _folders_above(study))
+    found: dict[Path, list[tuple[int, str, ScanSource]]] = defaultdict(list)
+    for number, study in enumerate(studies):
+        for series, source in _sources(study, export, wanted, name, studies_under):
+            found[source.path].append((number, series.acquisition.series_number if series else "", source))
+    # A damaged file fails the series beside it. With none, it must still be reported.
+    beside = {folder for series in export.series for folder in series.folders}
+    faults = {
+        path: f"{path}: not DICOM. Copy or export it again." for path in export.misnamed
+    } | export.damaged
+    strays = {path.parent: path for path in faults if path.parent not in beside}.values()
+    return [source for sharing in found.values() for source in _told_apart(sharing)] + [
+        ScanSource(path, files=(path,), fault=faults[path]) for path in strays
+    ]
+
+
+def _sources(
+    study: Study, export: Export, wanted: int | str | None, name: Path | None, studies_under: Counter[Path]
+) -> Iterator[tuple[Series | None, ScanSource]]:
+    def path_of(series: Series) -> Path:
+        """Where a study has no folder of its own, the series' folder, or else its first slice."""
+        if name or studies_under[home_of(study)] == 1:
+            return name or home_of(study)
+        is_mixed_in = len(series.folders) == 1 and studies_under[home_of([series])] > 1
+        return series.frames[0].instance.path if is_mixed_in else home_of([series])
+
     try:
-        with open_export(archive) as files:
-            return any(instance and instance.is_image for instance in map(read_instance, files))
-    except InputError:
-        return True  # Reading it will say what is wrong.
+        chosen = choose_all(study, wanted, path_of(study[0]))
+    except InputError as error:
+        files = tuple(instance.path for series in study for instance in series.instances)
+        yield None, ScanSource(path_of(study[0]), files=files, fault=str(error))
+        return
+    for series in chosen:
+        path, files = path_of(series), tuple(instance.path for instance in series.instances)
+        notes = Export(study, misnamed=export.misnamed).notes_on(series)
+        fault = next((cause for file, cause in export.damaged.items() if file.parent in series.folders), "")
+        reader = partial(read_listed_scan, read_listed, path, files, notes)
+        yield series, ScanSource(path, files=files, fault=fault, reader=reader)
 
 
-def _identify(files: list[Path]) -> tuple[list[_Image], list[Path]]:
-    images, damaged = [], []
-    for path in files:
-        try:
-            instance = read_instance(path)
-        except InputError:
-            damaged.append(path)
-            continue
-        if instance and instance.is_image:
-            header = instance.header
-            # Some anonymisers give every patient the same study.
-            study = str(header.get("StudyInstanceUID")), str(header.get("PatientID"))
-            images.append(
-                _Image(path, study, str(header.SeriesInstanceUID), str(header.get("SOPInstanceUID")))
+def _told_apart(sharing: list[tuple[int, str, ScanSource]]) -> Iterator[ScanSource]:
+    """Scans of one path get a part: the study's place in time, and the scanner's series number."""
+    studies = list(dict.fromkeys(study for study, _, _ in sharing))
+    uses: Counter[str] = Counter()
+    for study, series_number, source in sharing:
+        part = f"study-{studies.index(study) + 1}_" if len(studies) > 1 else ""
+        part += f"series-{series_number or 0}"
+        uses[part] += 1
+        yield replace(source, part=part + f"-{uses[part]}" * (uses[part] > 1)) if len(sharing) > 1 else source
+
+
+def _folders_above(study: Study) -> set[Path]:
+    return {above for series in study for folder in series.folders for above in (folder, *folder.parents)}
+
+
+def _copies(study: Study) -> list[Study]:
+    """Split a study that is in several folders at once: copied, or given other people's UIDs."""
+    if all(len(series.folders) == 1 for series in study):
+        return [study]
+    depth = len(home_of(study).parts)
+    branches: dict[tuple[str, ...], dict[Series, list[Frame]]] = defaultdict(lambda: defaultdict(list))
+    branches_with = defaultdict(set)
+    for series in study:
+        for frame in series.filed:
+            branch = frame.instance.path.parent.parts[depth : depth + 1]
+            branches[branch][series].append(frame)
+            branches_with[series, frame.kind, frame.instance.number or frame.position, frame.index].add(
+                branch
             )
-    return images, damaged
-
-
-def _copies(study: list[_Image]) -> list[list[_Image]]:
-    """Split a study that was copied into several folders."""
-    depth = len(_home([image.path for image in study]).parts)
-    branches, branches_with = defaultdict(list), defaultdict(set)
-    for image in study:
-        branch = image.path.parent.parts[depth : depth + 1]
-        branches[branch].append(image)
-        branches_with[image.instance].add(branch)
     if () in branches or all(len(places) == 1 for places in branches_with.values()):
         return [study]
-    return [copy for branch in branches.values() for copy in _copies(branch)]
-
-
-def _volumes(study: list[_Image], studies_under: dict[Path, set]) -> list[Path]:
-    """For a study with no folder of its own: each volume's folder, or else one of its slices."""
-    try:
-        volumes = volumes_among(group_series(read_instances(image.path for image in study)))
-    except Exception:
-        return [study[0].path]  # Reading it will say what is wrong, and the other studies go on.
-    paths = []
-    for series in volumes:
-        files = [Path(str(frame.instance.file)) for frame in series.frames]
-        home = _home(files)
-        is_mixed_in = len(studies_under[home]) > 1 and all(file.parent == home for file in files)
-        paths.append(files[0] if is_mixed_in else home)
-    return paths
-
-
-def _home(files: list[Path]) -> Path:
-    return Path(os.path.commonpath({file.parent for file in files}))
+    split = [[replace(series, filed=frames) for series, frames in own.items()] for own in branches.values()]
+    return [copy for branch_study in split for copy in _copies(branch_study)]
