@@ -25,7 +25,7 @@ import angiolift
 from angiolift.comparison.costs import in_new_process, peak_bytes
 from angiolift.evaluation.metrics import score
 from angiolift.files import BUNDLE_ROOT
-from angiolift.io import affine_mm, load_mask, on_grid_of, save_mask, scan_name, voxels
+from angiolift.io import read_label, read_scan, save_mask, scan_name
 from angiolift.phantoms import head_phantom
 from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.segmenter import Segmenter
@@ -40,16 +40,21 @@ def scan_of(one: Path) -> Path:
 
 
 def by_python(one: Path, output: Path) -> None:
-    scan = angiolift.load_scan(scan_of(one))
+    scan = read_scan(scan_of(one))
     save_mask(angiolift.segment(scan), output / "mask.nii.gz", scan=scan)
 
 
 def by_python_with_scores(one: Path, output: Path) -> None:
-    scan = angiolift.load_scan(scan_of(one))
-    found, label = Segmenter()(scan, probabilities=True), load_mask(one / "labels" / scan_of(one).name)
+    scan = read_scan(scan_of(one))
+    found, label = Segmenter()(scan, probabilities=True), read_label(one / "labels" / scan_of(one).name)
     save_mask(found.mask, output / "mask.nii.gz", scan=scan)
     assert found.probabilities is not None
-    score(voxels(found.mask) > 0, voxels(label) > 0, affine_mm(scan), voxels(found.probabilities))
+    score(
+        np.asarray(found.mask.dataobj) > 0,
+        label.vessels(),
+        scan.affine,
+        np.asarray(found.probabilities.dataobj),
+    )
 
 
 def by_command(one: Path, output: Path) -> None:
@@ -62,10 +67,10 @@ def by_config(name: str, part: str, one: Path, output: Path) -> None:
 
 
 def by_onnx(session: onnxruntime.InferenceSession, one: Path, output: Path) -> None:
-    scan = angiolift.load_scan(scan_of(one))
-    grid = NetworkGrid(scan.shape, affine_mm(scan))
-    (logits,) = session.run(None, {"image": grid.prepare(voxels(scan)).numpy()[None, None]})
-    save_mask(on_grid_of(scan, grid.axes.restore(logits[0, 0] > 0)), output / "mask.nii.gz", scan=scan)
+    scan = read_scan(scan_of(one))
+    grid = NetworkGrid(scan.shape, scan.affine)
+    (logits,) = session.run(None, {"image": grid.prepare(scan.voxels).numpy()[None, None]})
+    save_mask(scan.on_grid(grid.axes.restore(logits[0, 0] > 0)), output / "mask.nii.gz", scan=scan)
 
 
 @contextmanager
@@ -95,7 +100,7 @@ def label_server(studies: Path, workspace: Path) -> Iterator[Door]:
 
 def set_of_one(path: Path, work: Path) -> Path:
     """The scan as .nii.gz, with its own mask for a label. A copy goes to MONAI Label's studies."""
-    scan, one = angiolift.load_scan(path), work / scan_name(path)
+    scan, one = read_scan(path), work / scan_name(path)
     name = f"{one.name}.nii.gz"
     for target in (one / "images" / name, work / "studies" / name):
         save_mask(scan, target, scan=scan)

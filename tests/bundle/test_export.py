@@ -16,6 +16,7 @@ from angiolift.networks import build_network, complete_settings
 from angiolift.phantoms import head_phantom
 from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.model import ModelInfo, load_model, save_model
+from angiolift.pipeline.predict import predict
 from tests.bundle.examples import run_example
 from tests.cohort.scans import command, dice
 
@@ -95,6 +96,19 @@ def test_the_papers_network_is_exported_for_one_size(tmp_path):
     volume = torch.randn(1, 1, 20, 17, 9, generator=torch.Generator().manual_seed(0))
     assert network(volume).std() > 0
     torch.testing.assert_close(open_exported(tmp_path / "a.onnx")[0](volume), network(volume))
+
+
+@torch.no_grad()
+def test_one_of_monais_networks_is_exported_with_its_windows(tmp_path):
+    settings = {"spatial_dims": 3, "in_channels": 1, "out_channels": 1, "channels": [2, 4], "strides": [2]}
+    info = ModelInfo("UNet", settings, [[1] * 3] * 2, False, window=[8, 8, 8])
+    save_model(tmp_path, build_network("UNet", settings).state_dict(), info)
+    command("export", "--model", tmp_path, "--output", tmp_path / "a.onnx", "--shape", 11, 8, 5)
+    volume = torch.randn(1, 1, 11, 8, 5, generator=torch.Generator().manual_seed(0))
+    network, description = open_exported(tmp_path / "a.onnx")
+    expected = predict(load_model(tmp_path).network, volume, info.window)
+    torch.testing.assert_close(network(volume), expected, atol=1e-4, rtol=0)
+    assert description["preprocessing"] == info.preprocessing
 
 
 def test_refusals_come_before_the_work(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 import torch
 
 import angiolift
+from angiolift.bundle.pack import bundle_files
 from angiolift.networks import build_network, complete_settings
 from angiolift.pipeline.model import ModelInfo, load_model, save_model
 from tests.bundle.examples import example
@@ -46,12 +47,21 @@ def python(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("architecture", "settings"),
-    [("lift", {"rounds": 1, "voxel_width": 8}), ("paper", {"features": [4] * 5})],
+    [
+        ("lift", {"rounds": 1, "voxel_width": 8}),
+        (
+            "UNet",
+            {"spatial_dims": 3, "in_channels": 1, "out_channels": 1, "channels": [2, 4], "strides": [2]},
+        ),
+    ],
 )
 def test_load_gives_the_runs_own_network(tmp_path, python, architecture, settings):
     settings = complete_settings(architecture, settings)
     weights = build_network(architecture, settings).state_dict()
-    save_model(tmp_path / "run", weights, ModelInfo(architecture, settings, [[1] * 3] * 2, False))
+    window = [8] * 3 if architecture == "UNet" else None
+    save_model(
+        tmp_path / "run", weights, ModelInfo(architecture, settings, [[1] * 3] * 2, False, window=window)
+    )
     with serving(tmp_path / "run", tmp_path / "served") as url:
         script = f"""URL = {url!r}
 {example("Sharing a model")}
@@ -118,5 +128,14 @@ def test_a_zip_has_one_top_folder_names_no_scan_and_is_not_overwritten(tmp_path)
     names = zipfile.ZipFile(tmp_path / "a.zip").namelist()
     assert {name.split("/")[0] for name in names} == {"angiolift"}
     assert not [name for name in names if name.endswith(("split.json", ".pyc"))]
+    assert {"angiolift/models/arteries/model.npz", "angiolift/configs/train_arteries.yaml"} <= set(names)
     with pytest.raises(SystemExit, match="already exists"):
         command("pack", "--output", tmp_path / "a.zip")
+
+
+def test_a_licence_follows_its_weights_and_no_others(tmp_path):
+    parent, brief = other_model(tmp_path / "parent"), ["--max_epochs", 1, "--steps_per_epoch", 1]
+    assert "models/LICENSE" not in bundle_files(parent)
+    (parent / "LICENSE").write_text("Share alike.")
+    command("train", write_set(tmp_path / "set", 1), "-o", tmp_path / "run", "--init_from", parent, *brief)
+    assert bundle_files(tmp_path / "run")["models/LICENSE"] == b"Share alike."

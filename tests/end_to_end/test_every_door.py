@@ -11,7 +11,7 @@ from nibabel import Nifti1Image, Nifti1Pair, Nifti2Image
 from pydicom.uid import RLELossless
 
 import angiolift
-from angiolift.io import affine_mm, align_to, find_scans, load_mask, scan_name
+from angiolift.io import find_scans, read_label, read_scan, scan_name
 from tests.cohort.scans import command, dice, phantom, read_table, run_config, stored
 from tests.io.builders import dicom_slices, enhanced, oblique, refusal, write_dicom, write_itk, write_nifti
 
@@ -126,11 +126,11 @@ def expected(good):
 
 
 def test_every_form_gives_the_clean_files_mask(expected):
-    clean = angiolift.segment(Nifti1Image(stored(), GRID))
+    clean = read_label(angiolift.segment(Nifti1Image(stored(), GRID)))
     assert len(expected) == 48 + 22
     for name, mask in expected.items():
         least = 1 if name.startswith("order") else 0.995
-        assert dice(align_to(mask, clean), np.asarray(clean.dataobj)) >= least, name
+        assert dice(read_label(mask, clean).voxels, clean.voxels) >= least, name
 
 
 @pytest.mark.parametrize(("door", "table"), FOLDER_DOORS)
@@ -139,9 +139,9 @@ def test_a_folder_gives_the_functions_masks(good, expected, tmp_path, capsys, do
     rows = {row["name"]: row for row in read_table(tmp_path / table)}
     assert rows.keys() == expected.keys()
     for name, row in rows.items():
-        mask = load_mask(tmp_path / row["mask"])
-        np.testing.assert_array_equal(mask.dataobj, expected[name].dataobj, name)
-        np.testing.assert_allclose(affine_mm(mask), affine_mm(angiolift.load_scan(row["source"])), atol=1e-4)
+        mask = read_label(tmp_path / row["mask"])
+        np.testing.assert_array_equal(mask.voxels, expected[name].dataobj, name)
+        np.testing.assert_allclose(mask.affine, read_scan(row["source"]).affine, atol=1e-4)
     if door is by_evaluation:
         assert np.ptp([float(row["dice"]) for row in rows.values()]) < 0.01
     said = "".join(capsys.readouterr())

@@ -7,7 +7,7 @@ import torch
 
 import angiolift
 from angiolift.files import BUNDLE_ROOT
-from angiolift.io import load_mask
+from angiolift.io import read_label
 from angiolift.pipeline.model import load_model
 from tests.cohort.scans import read_table, run_config, write_set
 from tests.end_to_end.processes import LOOPBACK, QUICK_TRAINING, free_port, run
@@ -75,5 +75,5 @@ main()
     )
     assert said.count("3 done, 2 skipped, 0 failed") == 1
     for row in read_table(scans / "masks" / "masks.csv"):
-        mask = load_mask(scans / "masks" / row["mask"])
-        np.testing.assert_array_equal(mask.dataobj, angiolift.segment(row["source"]).dataobj)
+        mask = read_label(scans / "masks" / row["mask"])
+        np.testing.assert_array_equal(mask.voxels, angiolift.segment(row["source"]).dataobj)

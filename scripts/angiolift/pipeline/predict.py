@@ -1,6 +1,7 @@
 """One pass of a network over prepared volumes."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -33,4 +34,15 @@ def predict(
 def slide(network: Callable[[Tensor], Tensor], volumes: Tensor, window: Sequence[int]) -> Tensor:
     from monai.inferers import sliding_window_inference
 
-    return sliding_window_inference(volumes, window, _WINDOWS_AT_ONCE, network, mode="gaussian", cval=AIR)  # type: ignore[return-value]
+    weights = _window_weights(tuple(window))
+    return sliding_window_inference(
+        volumes, window, _WINDOWS_AT_ONCE, network, cval=AIR, roi_weight_map=weights
+    )  # type: ignore[return-value]
+
+
+@cache
+def _window_weights(window: tuple[int, ...]) -> Tensor:
+    """Made once, which is also before an export's tracer meets them: it cannot follow how."""
+    from monai.data.utils import compute_importance_map
+
+    return compute_importance_map(window, mode="gaussian")
