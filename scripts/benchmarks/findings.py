@@ -140,7 +140,7 @@ def report(scan: Nifti1Image, mask: Nifti1Image) -> None:
     with tempfile.TemporaryDirectory() as folder:
         made = ScanReport("scan", scan, mask, model="")
         save_measures(made.measures, Path(folder, "measures.json"))
-        made.save_picture(Path(folder, "thumbnail.jpg"), side=220, views=2)
+        made.save_thumbnail(Path(folder, "thumbnail.jpg"))
         made.save_page(Path(folder, "page.html"))
 
 

@@ -38,7 +38,7 @@ def run(options: Namespace) -> None:
     save_mask(result.mask, folder / "mask.nii.gz", scan=scan)
     model = describe_model(segmenter.model)
     report = ScanReport("Synthetic head", scan, result.mask, model=model, warnings=result.warnings)
-    report.save_picture(folder / "picture.png", side=560)
+    report.save_picture(folder / "picture.png")
     report.save_page(folder / "report.html")
     print(*result.warnings, summary(report.measures), sep="\n")
     print(f"The scan, its mask and picture.png are in {folder}. Open {(folder / 'report.html').resolve()}")

@@ -13,8 +13,7 @@ from angiolift.files import write_table
 from angiolift.io import load_mask, load_scan, save_mask
 from angiolift.measure.export import save_measures
 from angiolift.report.given_masks import GivenMasks
-from angiolift.report.html import link, save_html
-from angiolift.report.outliers import find_outliers
+from angiolift.report.index import Entry, save_index
 from angiolift.report.scan_report import ScanReport, describe_model
 
 GIVEN_MASK = "given mask"
@@ -100,26 +99,25 @@ class CohortReport:
         if not self.given:
             save_mask(mask, self._path("masks", job), scan=scan, overwrite=True)
         save_measures(report.measures, self._path("measures", job))
-        report.save_picture(self._path("thumbnails", job), side=220, views=2)
+        report.save_thumbnail(self._path("thumbnails", job))
         report.save_page(self._path("pages", job), index=self.index)
         return report.row()
 
     def _save_overview(self, outcomes: Sequence[Outcome]) -> None:
+        entries = [
+            Entry(o.job.name, o.row, self._path("pages", o.job), self._path("thumbnails", o.job), o.cause)
+            for o in outcomes
+        ]
         rows = [
             {
                 "name": outcome.job.name,
                 "status": "failed" if outcome.status == "failed" else "done",
-                **outcome.row,
+                **{key: value for key, value in outcome.row.items() if key != "arteries"},
                 "outliers": outliers,
                 "cause": outcome.cause,
                 "source": str(outcome.job.source),
             }
-            for outcome, outliers in zip(outcomes, find_outliers([o.row for o in outcomes]), strict=True)
+            for outcome, outliers in zip(outcomes, save_index(self.index, entries), strict=True)
         ]
-        links = [
-            {kind: link(self._path(kind, outcome.job), on=self.index) for kind in ("pages", "thumbnails")}
-            for outcome in outcomes
-        ]
-        save_html("index.html", self.index, scans=[row | own for row, own in zip(rows, links, strict=True)])
         columns = max(rows, key=len)  # a failed scan has few, and must not set their order
         write_table(self.table, [dict.fromkeys(columns) | row for row in rows])

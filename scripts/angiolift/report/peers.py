@@ -6,10 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from angiolift.measure.artery_table import NOT_SEEN, SEEN
+
 FEWEST_PEERS = 5  # counting the scan itself
 _GRID = [f"{name}_{axis}_mm" for name in ("spacing", "field_of_view") for axis in "xyz"]
 _GRID_RATIOS = np.repeat([1.15, 1.25], 3)
 _LIMIT = 3.5  # robust standard deviations
+_MAIN_ARTERIES = ("R-ICA", "L-ICA", "R-MCA", "L-MCA", "R-PCA", "L-PCA", "BA")  # the rest vary in health
+_USUAL_SHARE = 0.8
 
 Row = Mapping[str, Any]
 
@@ -54,6 +58,8 @@ def judge(rows: Sequence[Row]) -> list[Standing]:
             if len(known) >= FEWEST_PEERS:
                 values = measure.factor * np.array([rows[member][measure.column] for member in known], float)
                 _flag_far_values(measure, values, [standings[member] for member in known])
+        named = [member for member in members if "arteries" in rows[member]]
+        _flag_unseen_arteries([rows[member] for member in named], [standings[member] for member in named])
     return standings
 
 
@@ -85,3 +91,16 @@ def _flag_far_values(measure: _Measure, values: np.ndarray, standings: list[Stan
             f"{'high' if value > median else 'low'} {measure.words}: {measure.pattern.format(value)}, "
             f"against a median of {measure.pattern.format(median)} in {len(values):,} like scans"
         )
+
+
+def _flag_unseen_arteries(rows: Sequence[Row], standings: list[Standing]) -> None:
+    """An occlusion, or a mask that lacks a whole tree, changes the totals too little to stand out."""
+    tables = [{artery["artery"]: artery["state"] for artery in row["arteries"]} for row in rows]
+    for name in _MAIN_ARTERIES if len(rows) >= FEWEST_PEERS else ():
+        seen = sum(table.get(name) == SEEN for table in tables)
+        for table, standing in zip(tables, standings, strict=True):
+            if table.get(name) == NOT_SEEN and seen >= _USUAL_SHARE * len(rows):
+                standing.distance = max(standing.distance, _LIMIT)
+                standing.reasons.append(
+                    f"{name} not seen, though it is in {seen:,} of {len(rows):,} like scans"
+                )
