@@ -1,11 +1,13 @@
 # python -m monai.bundle run inference --config_file configs/inference.yaml --dataset_dir D --output_dir O
 
-dataset_dir: null  # Searched to any depth; each image file or DICOM study is a scan.
+dataset_dir: null  # Searched to any depth; each image file or DICOM angiogram is a scan. Or a BIDS root.
 output_dir: null
 model: null  # A run folder. By default, this bundle's models/.
 device: null  # CUDA where there is one.
-series: null  # Which volume of a DICOM study to read.
+series: null  # Which volume of a DICOM study to read: its number, or part of its description.
 threshold: null  # The pipeline's own, 0.5.
+arteries: false  # Artery values in place of 0 and 1.
+format: nii.gz  # Or nii, nrrd, mha, dcm.
 probabilities: false
 force: false  # Also take a scan that is no angiogram, or that the model is unfit for.
 overwrite: false
@@ -50,6 +52,8 @@ dataloader:
   dataset_dir: "@dataset_dir"
   output_dir: "@output_dir"
   series: "@series"
+  arteries: "@arteries"
+  format: "@format"
   probabilities: "@probabilities"
   overwrite: "@overwrite"
 handlers:

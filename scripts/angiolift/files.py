@@ -22,6 +22,16 @@ _PACKAGE = Path(__file__).resolve().parent
 BUNDLE_ROOT = _PACKAGE / "bundle_data" if (_PACKAGE / "bundle_data").is_dir() else _PACKAGE.parents[1]
 
 
+def absolute(path: Path) -> Path:
+    """Without "..", and under its own name: resolving would take that of a link's target."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def real(path: Path) -> Path:
+    """`resolve`, which before Python 3.13 raises at a link to itself."""
+    return Path(os.path.realpath(path))
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which takes the name `path` only once it is whole."""
@@ -50,13 +60,17 @@ def refuse_existing(*paths: Path, overwrite: bool) -> None:
             raise InputError(f"{path}: already exists; choose another output, or add --overwrite")
 
 
+def is_named_like_a_file(path: Path) -> bool:
+    return path.suffix[1:].lower() in _FILE_ENDINGS
+
+
 def refuse_file_as_folder(folder: Path) -> None:
     """An output folder must not be a file, nor be made under a name that was meant for one."""
     if folder.is_dir():
         return
     if folder.exists():
         raise InputError(f"{folder}: already exists as a file; give a folder as the output")
-    if folder.suffix[1:].lower() in _FILE_ENDINGS:
+    if is_named_like_a_file(folder):
         raise InputError(f"{folder}: is named like a file, but this output is a folder; leave out the ending")
 
 

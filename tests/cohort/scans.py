@@ -16,9 +16,9 @@ def phantom(seed=0):
     return head_phantom(seed, spacing=0.8, shape=(52, 44, 36))
 
 
-def stored():
-    """The first phantom as a scanner would store it."""
-    return (phantom().image * (4000 / phantom().image.max())).astype(np.int16)
+def stored(seed=0):
+    """A phantom as a scanner would store it."""
+    return (phantom(seed).image * (4000 / phantom(seed).image.max())).astype(np.int16)
 
 
 def write_scan(path, seed=0, axes="RAS", label=False):
@@ -39,6 +39,14 @@ def write_set(folder, count, first=0):
             nibabel.Nifti1Image(brighter, first_copy.affine).to_filename(path)
         write_scan(folder / "labels" / f"s{seed}.nii.gz", seed % 2, "SRA", label=True)
     return folder
+
+
+def named_by_side(mask):
+    """A mask whose first half a user has named R-MCA, and the rest L-MCA."""
+    voxels = np.asarray(mask.dataobj).astype(np.uint8) * 7
+    places = tuple(axis[: len(axis) // 2] for axis in np.nonzero(voxels))
+    voxels[places] = 5
+    return nibabel.Nifti1Image(voxels, mask.affine)
 
 
 def in_ras(path):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import angiolift
+from angiolift.io import read_label
 from angiolift.pipeline.model import load_model, save_model
 from tests.cohort.scans import (
     command,
@@ -134,14 +135,48 @@ def test_probabilities_cut_at_the_threshold_are_the_mask(door, tmp_path):
     np.testing.assert_array_equal(chances > 0.3, in_ras(tmp_path / "out" / "a.nii.gz"))
 
 
-def test_series_picks_a_volume(door, tmp_path):
+def test_each_angiogram_is_taken_unless_series_picks_one(door, tmp_path):
     study = tmp_path / "study"
-    write_dicom(study / "a", dicom_slices(stored(), SeriesNumber=1))
-    write_dicom(study / "b", dicom_slices(stored()[:, :, :30], SeriesNumber=2))
-    with pytest.raises(SystemExit, match="1 failed"):
-        door(study, study / "out")
-    assert "--series" in read_table(study / "out" / "masks.csv")[0]["cause"]
+    write_dicom(study / "a", dicom_slices(stored(), phantom().affine, SeriesNumber=1))
+    write_dicom(study / "b", dicom_slices(stored()[:, :, :30], phantom().affine, SeriesNumber=2))
+    door(study, tmp_path / "both")
+    rows = read_table(tmp_path / "both" / "masks.csv")
+    assert [nibabel.load(tmp_path / "both" / row["mask"]).shape[2] for row in rows] == [36, 30]
     for status in ("done", "skipped"):
         door(study, study / "out", series=2)
-        assert read_table(study / "out" / "masks.csv")[0]["status"] == status
+        (row,) = read_table(study / "out" / "masks.csv")
+        assert (row["status"], row["series"]) == (status, rows[1]["series"])
     assert nibabel.load(study / "out" / "study.nii.gz").shape[2] == 30
+
+
+def test_arteries_in_another_format(door, tmp_path):
+    scans = write_scan(tmp_path / "in" / "a.nii", axes="PSL").parent
+    door(scans, tmp_path / "out", arteries=True, format="nrrd")
+    assert read_table(tmp_path / "out" / "masks.csv")[0]["mask"] == "a.nrrd"
+    expected = read_label(angiolift.name_arteries(angiolift.segment(scans / "a.nii")))
+    assert expected.voxels.max() > 1
+    np.testing.assert_array_equal(read_label(tmp_path / "out" / "a.nrrd", expected).voxels, expected.voxels)
+    with pytest.raises(SystemExit, match="1 failed"):
+        door(scans, tmp_path / "out", format="nrrd")
+
+
+def test_a_new_mask_does_not_lie_beside_old_probabilities(door, tmp_path):
+    scan, out = write_scan(tmp_path / "in" / "a.nii"), tmp_path / "out"
+    door(scan.parent, out, probabilities=True)
+    write_scan(scan, seed=1)
+    door(scan.parent, out, overwrite=True)
+    assert sorted(path.name for path in out.glob("[!.]*")) == ["a.nii.gz", "masks.csv"]
+
+
+def test_images_that_are_not_read_are_counted_and_named(door, tmp_path, capsys):
+    scans = write_scan(tmp_path / "in" / "a.nii").parent
+    nibabel.MGHImage(phantom().image, phantom().affine).to_filename(scans / "b.mgz")
+    (scans / "c.mnc").write_text("not what it says")
+    (scans / "d.nii.gz").symlink_to("gone.nii.gz")
+    (scans / "notes.txt").write_text("no image")
+    with pytest.raises(SystemExit, match="2 done, 0 skipped, 2 failed"):
+        door(scans, tmp_path / "out")
+    failed = [row for row in read_table(tmp_path / "out" / "masks.csv") if row["cause"]]
+    assert [row["source"] for row in failed] == [str(scans / "c.mnc"), str(scans / "d.nii.gz")]
+    said = capsys.readouterr().err
+    assert all(row["source"] in said for row in failed)

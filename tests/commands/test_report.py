@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,8 @@ import pytest
 from angiolift import segment
 from angiolift.cli import main
 from angiolift.phantoms import head_phantom
+from tests.cohort.scans import in_ras, named_by_side, phantom, read_table, write_scan
+from tests.io.builders import write_nifti
 from tests.report.scenes import one_sided, save_cohort, stenosed
 
 
@@ -95,6 +98,84 @@ def test_segments_one_scan_then_reports_on_its_corrected_mask(tmp_path):
     for masks in (path.parent, path):
         main(["report", str(scan), "--masks", str(masks), "--output", str(tmp_path / "out"), "--overwrite"])
         assert float(table(tmp_path)["head"]["volume_mm3"]) == pytest.approx(voxels.sum() * 0.8**3)
+
+
+@pytest.fixture
+def finished(tmp_path):
+    """The command that made a report on two phantoms, of which `b` has a warning."""
+    write_scan(tmp_path / "scans" / "a.nii")
+    holes = phantom(1).image.copy()
+    holes[0, 0, :7] = np.nan
+    write_nifti(tmp_path / "scans" / "b.nii", holes, phantom(1).affine)
+    main(command := ["report", str(tmp_path / "scans"), "--output", str(tmp_path / "out")])
+    return command
+
+
+def test_an_edited_mask_is_named_and_the_advice_keeps_it(finished, tmp_path, capsys):
+    path, first = tmp_path / "out" / "masks" / "a.nii.gz", table(tmp_path)
+    voxels = in_ras(path)
+    for kept in (36, 26):
+        voxels[kept:] = 0
+        write_nifti(path, voxels, phantom().affine)
+        edited = path.read_bytes()
+        with pytest.raises(SystemExit, match="1 skipped, 1 failed"):
+            main(finished)
+        cause = table(tmp_path)["a"]["cause"]
+        assert f"{path} was edited" in cause
+        assert "--overwrite" not in cause
+        main([*finished, *shlex.split(cause.partition("run again with")[2])])
+        main(finished)
+        rows = table(tmp_path)
+        assert float(rows["a"]["volume_mm3"]) == pytest.approx(voxels.sum() * 0.8**3)
+        assert (rows["a"]["model"], rows["b"], path.read_bytes()) == ("given mask", first["b"], edited)
+
+    (tmp_path / "out" / "pages" / "a.html").unlink()
+    with pytest.raises(SystemExit, match="1 failed"):
+        main(finished)
+    main([*finished, "--overwrite"])
+    assert table(tmp_path) == first
+    assert [kept.read_bytes() for kept in (tmp_path / "out").glob(".*/*/masks/*")] == [edited]
+
+
+def test_given_masks_keep_the_scans_warnings_and_the_reports_own_masks(finished, tmp_path):
+    first, copy = table(tmp_path), shutil.copytree(tmp_path / "out" / "masks", tmp_path / "copy")
+    main([*finished, "--masks", str(copy), "--overwrite"])
+    assert "7 voxels are NaN" in first["b"]["warnings"]
+    for name, row in table(tmp_path).items():
+        assert row == first[name] | {"model": "given mask", "threshold": ""}
+    assert len(list((tmp_path / "out" / "masks").iterdir())) == 2
+
+
+def test_one_more_scan_joins_the_index_and_the_table(finished, tmp_path):
+    first, more = table(tmp_path), write_scan(tmp_path / "more.nii")
+    main(["report", str(more), "--output", str(tmp_path / "out"), "--threshold", "0.05"])
+    rows = table(tmp_path)
+    assert rows == first | {"more": rows["more"]}
+    assert (rows["a"]["threshold"], rows["more"]["threshold"]) == ("0.5", "0.05")
+    assert float(rows["more"]["volume_mm3"]) > float(rows["a"]["volume_mm3"])
+    index = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert all(f"pages/{name}.html" in index for name in rows)
+
+
+def test_another_threshold_replaces_nothing_and_drops_no_measure(finished, tmp_path):
+    first = table(tmp_path)
+    with pytest.raises(SystemExit, match="2 failed"):
+        main([*finished, "--threshold", "0.2"])
+    assert [row["length_mm"] for row in table(tmp_path).values()] == [r["length_mm"] for r in first.values()]
+    with pytest.raises(SystemExit, match="leave one out"):
+        main([*finished, "--threshold", "0.2", "--masks", "masks"])
+
+
+def test_given_names_reach_the_arteries_table_as_they_are(tmp_path):
+    mask = named_by_side(stenosed())
+    command = save_cohort(tmp_path, {"a": stenosed()})
+    nib.save(mask, tmp_path / "masks" / "a.nii.gz")
+    main(command)
+    rows = {row["artery"]: row for row in read_table(tmp_path / "out" / "arteries.csv")}
+    volumes = np.bincount(np.asarray(mask.dataobj).ravel()) * 0.8**3
+    assert (rows["L-MCA"]["name"], float(rows["L-MCA"]["volume_mm3"])) == ("a", pytest.approx(volumes[7]))
+    assert (rows["BA"]["state"] != "seen", rows["BA"]["volume_mm3"]) == (True, "")
+    assert float(table(tmp_path)["a"]["cerebral_volume_mm3"]) == pytest.approx(volumes[5] + volumes[7])
 
 
 def test_torchrun_shares_the_cohort_and_writes_one_table(command, tmp_path):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import angiolift
-from angiolift.io import align_to, load_mask
-from tests.cohort.scans import command, write_scan
+from angiolift.io import read_label
+from tests.cohort.scans import command, in_ras, write_scan
 
 
 @pytest.fixture
@@ -17,8 +17,8 @@ def scan(tmp_path):
 @pytest.mark.parametrize("name", ["2024.10.nii.gz", "é m.NII", "mask.nrrd", "mask.mha"])
 def test_the_suffix_chooses_the_format(scan, tmp_path, name):
     command("segment", scan, "--output", tmp_path / "new" / name)
-    expected = angiolift.segment(scan)
-    np.testing.assert_array_equal(align_to(load_mask(tmp_path / "new" / name), expected), expected.dataobj)
+    expected = read_label(angiolift.segment(scan))
+    np.testing.assert_array_equal(read_label(tmp_path / "new" / name, expected).voxels, expected.voxels)
     assert [path.name for path in (tmp_path / "new").iterdir()] == [name]
 
 
@@ -32,7 +32,23 @@ def test_nothing_is_overwritten_unasked_and_the_input_never(scan, tmp_path):
         command("segment", scan, "--output", scan, "--overwrite")
     assert scan.read_bytes() == before
     command("segment", scan, "--output", mask, "--probabilities", "--overwrite")
-    assert load_mask(tmp_path / "m_probabilities.nii.gz").shape == load_mask(mask).shape
+    assert in_ras(tmp_path / "m_probabilities.nii.gz").shape == in_ras(mask).shape
+
+
+def test_old_probabilities_go_with_their_mask(scan, tmp_path):
+    mask, chances = tmp_path / "m.nii.gz", tmp_path / "m_probabilities.nii.gz"
+    command("segment", scan, "--output", mask, "--probabilities")
+    command("segment", scan, "--output", tmp_path / "m.mha")
+    assert chances.exists()
+    command("segment", write_scan(scan, seed=1), "--output", mask, "--overwrite")
+    assert not chances.exists()
+
+
+def test_arteries_gives_each_voxel_of_the_mask_a_value(scan, tmp_path):
+    command("segment", scan, "--output", tmp_path / "m.nii", "--arteries")
+    expected = angiolift.name_arteries(angiolift.segment(scan))
+    np.testing.assert_array_equal(read_label(tmp_path / "m.nii").voxels, expected.dataobj)
+    assert "Left_middle_cerebral_artery" in (tmp_path / "arteries.ctbl").read_text()
 
 
 @pytest.mark.parametrize(
@@ -43,6 +59,12 @@ def test_nothing_is_overwritten_unasked_and_the_input_never(scan, tmp_path):
         (["--output", "m.nii", "--model", "nowhere"], "nowhere"),
         (["--output", "m.nii", "--device", "gpu"], "device gpu"),
         (["--output", "m.mhd"], "masks are written as"),
+        (["--output", "m.mgz"], "masks are written as"),
+        (["--output", "m.nrd"], "masks are written as"),
+        (["--output", "m.nii", "--format", "nrrd"], "--format is for a folder"),
+        (["--output", "out", "--format", "png"], "format must be one of"),
+        (["--output", "m.nii", "--series", "7"], "series"),
+        (["--output", "out", "--series", "7"], "series"),
         (["--output", "m.dcm"], "is not DICOM"),
     ],
 )

@@ -1,8 +1,8 @@
 """An Ignite evaluator over a cohort, so that a config resumes and survives bad scans as the command does."""
 
 import os
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ from monai.data import Dataset
 from monai.engines import IterationEvents, SupervisedEvaluator
 
 from angiolift.bundle.overrides import as_flag, as_path
-from angiolift.cohort import Cohort
-from angiolift.cohort.masks import MaskFolder
+from angiolift.bundle.settings import list_scans
+from angiolift.cohort.layout import MaskFiles
+from angiolift.cohort.masks import MASKS, MaskFolder
 from angiolift.errors import InputError
+from angiolift.io import ScanSource
 from angiolift.pipeline.segmenter import Segmenter
 
 
@@ -30,39 +32,46 @@ class CohortLoader:
         segmenter: Segmenter,
         output_dir: Any,
         dataset_dir: Any = None,
-        series: int | None = None,
+        series: int | str | None = None,
         probabilities: Any = False,
         overwrite: Any = False,
         recipe: dict[str, Any] | None = None,
+        arteries: Any = False,
+        format: str = "nii.gz",
     ) -> None:
-        self.dataset, self.recipe = dataset, recipe or {}
+        self.dataset, self.recipe, self.series = dataset, recipe or {}, series
         self.root, self.output = as_path("dataset_dir", dataset_dir), as_path("output_dir", output_dir)
+        files = MaskFiles(format, as_flag("arteries", arteries), as_flag("probabilities", probabilities))
         self.masks = MaskFolder(
-            self.output or Path(),
-            segmenter,
-            series=series,
-            probabilities=as_flag("probabilities", probabilities),
-            overwrite=as_flag("overwrite", overwrite),
+            self.output or Path(), segmenter, files, series=series, overwrite=as_flag("overwrite", overwrite)
         )
-        self._index = {Path(item["image"]): index for index, item in enumerate(dataset.data)}
+        self.tables: Sequence[str] = (MASKS,)
 
-    @cached_property
-    def cohort(self) -> Cohort:
-        if not self._index or self.output is None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Hold the output folder, for as long as the engine runs."""
+        if not self.dataset.data or self.output is None:
             raise InputError(
                 "give --dataset_dir, the folder of scans, and --output_dir, a folder for the results"
             )
-        root = self.root or Path(os.path.commonpath([scan.parent for scan in self._index]))
-
-        def inputs(job: Any) -> list[Path]:
-            item = self.dataset.data[self._index[job.source]]
-            return [Path(item[key]) for key in ("image", "label") if key in item]
-
-        return self.masks.cohort(root, list(self._index), inputs, **self.recipe)
+        items = self.dataset.data = self._items_with_sources()
+        self._index = {item["source"]: index for index, item in enumerate(items)}
+        root = self.root or Path(os.path.commonpath([scan.path.parent for scan in self._index]))
+        labels = {item["source"]: Path(item["label"]) for item in items if "label" in item}
+        with self.masks.running(
+            root, list(self._index), labels=labels, tables=self.tables, **self.recipe
+        ) as self.cohort:
+            yield
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for job, item in self.cohort.read_ahead(lambda job: self.dataset[self._index[job.source]]):
             yield {**item, "job": job}
+
+    def _items_with_sources(self) -> list[dict[str, Any]]:
+        items = self.dataset.data
+        if self.series is not None and self.root and all("source" in item for item in items):
+            return list_scans(self.root, self.series)
+        return [{"source": ScanSource(Path(item["image"]), series=self.series), **item} for item in items]
 
 
 class CohortEvaluator(SupervisedEvaluator):
@@ -76,6 +85,10 @@ class CohortEvaluator(SupervisedEvaluator):
             device, val_data_loader, network, prepare_batch=_batch_of_one, decollate=False, **arguments
         )
         self.add_event_handler(IterationEvents.FORWARD_COMPLETED, self._postprocess, postprocessing)
+
+    def run(self) -> None:
+        with self.loader.running():
+            super().run()
 
     def _iteration(self, engine: Any, batchdata: dict[str, Any]) -> dict:
         with self.loader.cohort.surviving(batchdata["job"]):

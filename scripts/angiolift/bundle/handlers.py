@@ -8,8 +8,9 @@ from ignite.engine import Events
 from monai.engines import IterationEvents
 
 from angiolift.bundle.engine import CohortEvaluator
+from angiolift.cohort import Outcome
 from angiolift.cohort.masks import MASKS, MaskFolder
-from angiolift.cohort.runner import Outcome, Row
+from angiolift.cohort.records import Row
 from angiolift.evaluation.metrics import score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
 from angiolift.io import voxels
@@ -22,7 +23,7 @@ class MaskWriter:
     tables: tuple[str, ...] = (MASKS,)
 
     def attach(self, engine: CohortEvaluator) -> None:
-        engine.add_event_handler(Events.STARTED, lambda: engine.loader.masks.check_tables(*self.tables))
+        engine.loader.tables = self.tables
         # Unlike ITERATION_COMPLETED, this event is not reached by a scan that failed.
         engine.add_event_handler(IterationEvents.MODEL_COMPLETED, self._submit)
         engine.add_event_handler(

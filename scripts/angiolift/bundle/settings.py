@@ -29,10 +29,10 @@ def evaluator_for(bundle_root: Any, model: Any) -> str:
     return "evaluator" if gives_masks else "projection_evaluator"
 
 
-def list_scans(dataset_dir: Any) -> list[dict[str, Path]]:
+def list_scans(dataset_dir: Any, series: int | str | None = None) -> list[dict[str, Any]]:
     """Empty without a folder, so that tools can build the workflow to look at it."""
     folder = as_path("dataset_dir", dataset_dir)
-    return [{"image": scan} for scan in find_cohort(folder)] if folder else []
+    return [{"image": scan.path, "source": scan} for scan in find_cohort(folder, series)] if folder else []
 
 
 def list_cases(dataset_dir: Any, split: str | None, model: Any) -> list[dict[str, Path]]:

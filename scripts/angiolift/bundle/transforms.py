@@ -25,7 +25,7 @@ class LoadScand(Transform):
     """
 
     def __init__(
-        self, series: int | None = None, label_values: Sequence[float] | float | None = None
+        self, series: int | str | None = None, label_values: Sequence[float] | float | None = None
     ) -> None:
         self.series = series
         self.label_values = as_label_values(label_values)
@@ -33,13 +33,14 @@ class LoadScand(Transform):
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         if "affine" in data:  # A phantom, which comes ready.
             return dict(data)
-        volumes = {}
+        volumes, data = {}, dict(data)
+        source = data.pop("source", None)  # One of a study's angiograms, in a folder run.
         if data.get("label"):
             case = Case("", data["image"], data["label"])
             scan, volumes["label"] = load_case(case, label_values=self.label_values)
             scan = read_scan(scan)
         else:
-            scan = read_scan(data["image"], series=self.series)
+            scan = source.read() if source else read_scan(data["image"], series=self.series)
         volumes["image"] = scan.voxels
         affine = scan.affine
         # MONAI Label writes its mask with the original affine and shape.

@@ -1,13 +1,12 @@
-"""Which scans a cohort holds, and the name under which each one's results are kept."""
+"""The name under which each scan's results are kept."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from angiolift.cohort.records import RECORDS_FOLDER, recorded_outputs
-from angiolift.errors import InputError
-from angiolift.io import find_scans, scan_name
+from angiolift.files import absolute
+from angiolift.io import ScanSource, scan_name
 
 PROBABILITIES = "_probabilities"
 
@@ -15,39 +14,51 @@ PROBABILITIES = "_probabilities"
 @dataclass(frozen=True)
 class Job:
     name: str  # unique in its cohort: the scan's path below the input folder, with "/" and no image suffix
-    source: Path
+    source: ScanSource
 
 
-def find_cohort(source: Path) -> list[Path]:
-    """The scans in a folder, at any depth, less what earlier runs wrote. A file is a cohort of one."""
-    if not source.exists():
-        raise InputError(f"{source}: no such file or folder")
-    if not source.is_dir():
-        return [source]
-    scans = find_scans(source)
-    folders = {folder for scan in scans for folder in scan.parents if folder.is_relative_to(source)}
-    ours = set().union(*(recorded_outputs(f) for f in folders if (f / RECORDS_FOLDER).is_dir()))
-    scans = [scan for scan in scans if scan not in ours]
-    if not scans:
-        raise InputError(f"{source}: holds no scans; give a folder with image files or DICOM studies")
-    return scans
+def place_of(scan: ScanSource) -> str:
+    """The same for one scan, whether it was given alone or found in a folder, and from wherever."""
+    first = absolute(min(scan.files, default=scan.path))
+    return f"{first}#{scan.part}" if scan.part and scan.files == (scan.path,) else str(first)
 
 
-def name_jobs(scans: Sequence[Path], root: Path) -> list[Job]:
-    """Names mirror the input's folders, so they do not change when the cohort grows."""
-    folders = [scan.parent.relative_to(root) if root in scan.parents else Path() for scan in scans]
-    short = [(folder / scan_name(scan)).as_posix() for folder, scan in zip(folders, scans, strict=True)]
+def name_jobs(scans: Sequence[ScanSource], root: Path, earlier: Mapping[str, str] | None = None) -> list[Job]:
+    """Names mirror the input's folders. A scan keeps the name under which `earlier` gives its place."""
+    names_at = defaultdict(list)
+    for name, place in (earlier or {}).items():
+        names_at[place].append(name)
+    names: dict[int, str] = {}
+    wanted = _mirrored_names(scans, absolute(root))
+    for index, scan in enumerate(scans):
+        known = names_at.pop(place_of(scan), None) or (
+            [] if scan.part else names_at.pop(str(absolute(scan.path)), [])
+        )
+        if known:
+            names[index] = wanted[index] if wanted[index] in known else known[0]
+    taken = {name.casefold() for name in names.values()}
+    for index, first_choice in enumerate(wanted):
+        name, copy = first_choice, 1
+        while index not in names and name.casefold() in taken:
+            copy += 1
+            name = f"{first_choice}-{copy}"
+        taken.add(names.setdefault(index, name).casefold())
+    return [Job(names[index], scan) for index, scan in enumerate(scans)]
+
+
+def _mirrored_names(scans: Sequence[ScanSource], root: Path) -> list[str]:
+    def name(scan: ScanSource, stem: str) -> str:
+        path = absolute(scan.path)
+        folder = path.parent.relative_to(root) if root in path.parents else Path()
+        return (folder / (f"{stem}_{scan.part}" if scan.part else stem)).as_posix()
+
+    short = [name(scan, scan_name(scan.path)) for scan in scans]
     # a.nii and a.nrrd keep their suffixes. Letter case does not tell files apart on every disk.
-    uses = Counter(name.casefold() for name in short)
-    jobs = []
-    taken: Counter[str] = Counter()
-    for scan, folder, name in zip(scans, folders, short, strict=True):
-        if uses[name.casefold()] > 1:
-            name = (folder / scan.name).as_posix()
-        taken[name.casefold()] += 1
-        copy = taken[name.casefold()]
-        jobs.append(Job(name if copy == 1 else f"{name}-{copy}", scan))
-    return jobs
+    uses = Counter(map(str.casefold, short))
+    return [
+        own if uses[own.casefold()] == 1 else name(scan, absolute(scan.path).name)
+        for scan, own in zip(scans, short, strict=True)
+    ]
 
 
 def probabilities_path(mask: Path) -> Path:

@@ -1,73 +1,102 @@
 """What an output folder remembers of each scan, so that a run can resume and never loses a file."""
 
 import json
-import zlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from isal import isal_zlib
 
 from angiolift.files import atomic_path
-from angiolift.io import image_suffix, scan_name
-from angiolift.io.names import files_under
 from angiolift.io.sniff import is_dicom_file
+from angiolift.io.source import files_of
 
 RECORDS_FOLDER = ".angiolift"
-_HEADERS = (".hdr", ".hdr.gz", ".mhd", ".nhdr")
-_DATA_BESIDE_HEADER = (".img", ".img.gz", ".raw", ".raw.gz", ".zraw")
+ABSENT = "absent"  # The fingerprint of a file that is not there.
+
+Row = dict[str, Any]  # what is kept of a scan, as JSON; "warnings" and "notes" are lists of strings
 
 
 @dataclass
-class Record:
-    """Written once to claim a scan's outputs, and again with `row` when they are all whole."""
-
-    inputs: str  # a fingerprint
-    recipe: dict[str, Any]
-    outputs: dict[str, str | None] = field(default_factory=dict)  # path in the folder -> fingerprint
-    row: dict[str, Any] | None = None
+class Stored:
+    """A dataclass that is kept as a JSON file."""
 
     def save(self, path: Path) -> None:
         with atomic_path(path) as partial:
-            partial.write_text(json.dumps(asdict(self), indent=1))
+            partial.write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """A damaged file counts as none: what it described is then kept, as a stranger's files are."""
+        try:
+            return cls(**json.loads(path.read_text()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+
+@dataclass
+class Record(Stored):
+    """Written once to claim a scan's outputs, and again with `row` when they are all whole.
+
+    Attributes:
+        inputs: The fingerprint of the scan, and of its label or given mask.
+        outputs: For each path in the folder, its fingerprint as it was written; None while it is claimed.
+        source: The scan's path as the user gave it.
+        place: What tells this scan from another of its name. Empty in a record of version 0.1.0.
+        handed_back: Outputs that came back as given masks, with their fingerprints as they were measured.
+    """
+
+    inputs: str
+    recipe: dict[str, Any]
+    outputs: dict[str, str | None] = field(default_factory=dict)
+    row: Row | None = None
+    source: str = ""
+    place: str = ""
+    handed_back: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # An option that is off is left out, so that a new option does not outdate the records before it.
+        self.recipe = {
+            k: value for k, value in self.recipe.items() if value is not None and value is not False
+        }
+
+    @property
+    def command(self) -> str:
+        return self.recipe.get("command", "segment")
+
+    def expected(self, output: str) -> str | None:
+        """The fingerprint of the file that `row` describes."""
+        return self.handed_back.get(output, self.outputs.get(output))
 
 
 def record_path(output: Path, name: str) -> Path:
     return output / RECORDS_FOLDER / f"{name}.json"
 
 
-def load_record(path: Path) -> Record | None:
-    """A damaged record counts as none: its outputs are then kept, as a stranger's files are."""
-    try:
-        return Record(**json.loads(path.read_text()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return None
+def load_records(output: Path) -> dict[str, Record]:
+    """By the scans' names."""
+    folder = output / RECORDS_FOLDER
+    paths = (path for path in folder.rglob("*.json") if not path.name.startswith(".partial-"))
+    records = {path.relative_to(folder).as_posix().removesuffix(".json"): Record.load(path) for path in paths}
+    return {name: record for name, record in records.items() if record}
 
 
-def recorded_outputs(output: Path) -> set[Path]:
-    """Every file that a run has written, or begun to write, in this folder."""
-    records = map(load_record, (output / RECORDS_FOLDER).rglob("*.json"))
-    return {output / name for record in records if record for name in record.outputs}
-
-
-def fingerprint(paths: Iterable[Path], *, without: Path | None = None) -> str:
+def fingerprint(files: Iterable[Path]) -> str:
     """Size and checksum of the content. Dates would change when a folder is copied, and miss some edits."""
     size = checksum = 0
-    for file in (file for path in paths for file in _files_of(path, without)):
+    for file in files:
         with file.open("rb") as stream:
             while block := stream.read(1 << 20):
                 size += len(block)
-                checksum = zlib.crc32(block, checksum)
+                checksum = isal_zlib.crc32(block, checksum)
     return f"{size}-{checksum:08x}"
 
 
-def _files_of(path: Path, without: Path | None) -> list[Path]:
-    if path.is_dir():
-        path, without = path.resolve(), without and without.resolve()
-        inside = without if without and path in without.parents else None
-        return [file for file in files_under(path) if not (inside and inside in file.parents)]
-    if image_suffix(path) in _HEADERS:
-        endings = (case(ending) for ending in _DATA_BESIDE_HEADER for case in (str.lower, str.upper))
-        return [path, *filter(Path.is_file, (path.with_name(scan_name(path) + end) for end in endings))]
-    if is_dicom_file(path):  # One slice stands for its series.
-        return [file for file in sorted(path.parent.iterdir()) if file.is_file() and is_dicom_file(file)]
-    return [path]
+def fingerprint_bytes(content: bytes) -> str:
+    return f"{len(content)}-{isal_zlib.crc32(content):08x}"
+
+
+def mask_files(mask: Path) -> list[Path]:
+    """A DICOM SEG stands for itself alone, unlike a slice."""
+    return [mask] if is_dicom_file(mask) else files_of(mask)

@@ -1,47 +1,36 @@
 """The loop over a cohort: threads read ahead and write behind, while the caller's thread computes."""
 
-import glob
-import sys
-from collections import Counter, deque
+import errno
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 from tqdm import tqdm
 
 from angiolift import ranks
-from angiolift.cohort.jobs import Job, find_cohort, name_jobs
-from angiolift.cohort.records import Record, fingerprint, load_record, record_path
-from angiolift.errors import InputError
+from angiolift.cohort.folder import OutputFolder
+from angiolift.cohort.jobs import Job, name_jobs
+from angiolift.cohort.outcomes import Outcome
+from angiolift.cohort.records import Row
+from angiolift.cohort.results import ConflictError, Product, Results
+from angiolift.errors import InputError, describe
+from angiolift.files import real, refuse_file_as_folder
+from angiolift.io import ScanSource
 from angiolift.threads import THREADS, map_ahead
-
-Row = dict[str, Any]  # what is kept of a scan, as JSON; "warnings" and "notes" are lists of strings
-
-
-@dataclass(frozen=True)
-class Outcome:
-    job: Job
-    status: Literal["done", "skipped", "failed"]  # skipped: finished by an earlier run, whose `row` this is
-    row: Row = field(default_factory=dict)
-    cause: str = ""
-
-    def as_row(self) -> Row:
-        start = {"name": self.job.name, "source": str(self.job.source), "status": self.status}
-        return {**start, **self.row, "cause": self.cause}
 
 
 class Cohort:
-    """One run over the scans of `source` into the folder `output`. Building it writes nothing.
+    """One run over `scans`, which were found in `source`, into the folder `output`.
+
+    Building it writes nothing. Run it, and write its tables, inside `with cohort:`.
 
     Args:
-        recipe: What else decides the outputs (the model's digest, options), as JSON values.
-        outputs: The files, inside `output`, that a job writes.
-        inputs: The files or folders that a job reads.
-        scans: The scans, if they are not all those of `source`.
+        root: The folder that the scans' names mirror, if it is not `source`.
         overwrite: Do every scan again. Without it, a scan that is finished is skipped, and one whose
             outputs exist for any other reason fails.
     """
@@ -49,22 +38,44 @@ class Cohort:
     def __init__(
         self,
         source: Path,
+        scans: Sequence[ScanSource],
         output: Path,
+        product: Product,
         *,
-        recipe: dict[str, Any],
-        outputs: Callable[[Job], Sequence[Path]],
-        inputs: Callable[[Job], Sequence[Path]] = lambda job: [job.source],
-        scans: Sequence[Path] | None = None,
+        root: Path | None = None,
         overwrite: bool = False,
     ) -> None:
-        self.output, self.recipe, self.overwrite = output, recipe, overwrite
-        self.outputs, self.inputs = outputs, inputs
-        self.jobs = name_jobs(find_cohort(source) if scans is None else scans, source)
-        self._refuse_clashes(source)
+        self.source, self.output, self.product, self.overwrite = source, output, product, overwrite
+        refuse_file_as_folder(output)
+        if real(output) == real(source):
+            raise InputError(f"{output}: is also the input; give another folder for the output")
+        self._folder = OutputFolder(output, product)
+        self.jobs = name_jobs(scans, root or source, self._folder.places())
+        self._refuse_clashes()
         self._outcomes: list[Outcome] = []
-        self._fingerprints: dict[Job, str] = {}
+        self._results: dict[str, Results] = {}
+        self._full_disk: list[str] = []
+        self._is_finished = False
         self._writers = ThreadPoolExecutor(THREADS)
         self._writing: deque[Future[None]] = deque()
+
+    def __enter__(self) -> Self:
+        """Rank 0 holds the folder for all ranks, and they share its refusal."""
+        faults = []
+        try:
+            if not ranks.rank():
+                self._folder.open(overwrite=self.overwrite)
+        except (InputError, OSError) as error:
+            self._folder.close(tables_are_written=False)
+            faults.append(describe(error))
+        if faults := ranks.gather(faults):
+            raise InputError(faults[0])
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._writers.shutdown()
+        if not ranks.rank():
+            self._folder.close(tables_are_written=self._is_finished)
 
     def run(
         self,
@@ -82,7 +93,8 @@ class Cohort:
         """This rank's unfinished jobs that could be read, each with its data."""
         share = ranks.own_share(self.jobs)
         hidden = True if ranks.rank() else None  # None: shown on a terminal only
-        loaded = map_ahead(partial(self._read, read=read), share, threads=THREADS, ahead=THREADS)
+        jobs = takewhile(lambda job: not self._full_disk, share)
+        loaded = map_ahead(partial(self._read, read=read), jobs, threads=THREADS, ahead=THREADS)
         return filter(None, tqdm(loaded, total=len(share), unit="scan", disable=hidden))
 
     @contextmanager
@@ -90,8 +102,14 @@ class Cohort:
         """Whatever goes wrong with one scan is listed at the end, and the rest go on."""
         try:
             yield
-        except Exception as error:
-            self._outcomes.append(Outcome(job, "failed", cause=_cause(job, error)))
+        except Exception as raised:
+            error, source = first_cause(raised), str(job.source.path)
+            cause = " ".join(line.strip() for line in describe(error).splitlines())
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self._full_disk.append(cause)
+            cause = cause if source in cause else f"{source}: {cause}"
+            conflict = error.conflict if isinstance(error, ConflictError) else ""
+            self._outcomes.append(Outcome(job.name, source, "failed", cause=cause, conflict=conflict))
 
     def write_behind(self, job: Job, write: Callable[[], Row]) -> None:
         if len(self._writing) >= THREADS:
@@ -102,91 +120,50 @@ class Cohort:
         """Every rank's outcomes, in the cohort's order, on rank 0; none on the other ranks."""
         while self._writing:
             self._writing.popleft().result()
-        outcomes = {outcome.job.name: outcome for outcome in ranks.gather(self._outcomes)}
-        return [] if ranks.rank() else [outcomes[job.name] for job in self.jobs]
+        if full_disk := ranks.gather(self._full_disk):
+            raise InputError(f"{full_disk[0]}; make room and run again, which keeps the finished scans")
+        outcomes = {outcome.name: outcome for outcome in ranks.gather(self._outcomes)}
+        if ranks.rank():
+            return []
+        self._folder.claim_tables()
+        self._is_finished = True
+        return [outcomes[job.name] for job in self.jobs]
 
-    def _refuse_clashes(self, source: Path) -> None:
-        if self.output.exists() and not self.output.is_dir():
-            raise InputError(f"{self.output}: is a file, but the output of a cohort is a folder")
-        if self.output.resolve() == source.resolve():
-            raise InputError(f"{self.output}: is also the input; give another folder for the output")
-        taken = {path.resolve(): f"the input {path}" for job in self.jobs for path in self.inputs(job)}
-        for job in self.jobs:
-            for path in self.outputs(job):
-                if (place := path.resolve()) in taken:
+    def with_earlier(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """What the folder's tables list: this run's scans, and all that earlier runs left."""
+        return self._folder.with_earlier(outcomes, self.source)
+
+    def _refuse_clashes(self) -> None:
+        jobs = [job for job in self.jobs if not job.source.fault]
+        inputs = (path for job in jobs for path in (job.source.path, *self.product.given(job)))
+        taken = {real(path): f"the input {path}" for path in inputs}
+        for job in jobs:
+            for path in self.product.outputs(job):
+                if (place := real(path)) in taken:
                     raise InputError(f"{path}: would replace {taken[place]}; give another output or name")
-                taken[place] = f"the result for {job.source}"
+                taken[place] = f"the result for {job.source.path}"
 
     def _read(self, job: Job, read: Callable[[Job], Any]) -> tuple[Job, Any] | None:
         with self.surviving(job):
-            if not self.overwrite and (row := self._finished_row(job)) is not None:
-                self._outcomes.append(Outcome(job, "skipped", row))
+            if job.source.fault:
+                raise InputError(job.source.fault)
+            results = Results(self.output, job, self.product)
+            if not self.overwrite and (finished := results.finished()):
+                self._outcomes.append(finished)
                 return None
             data = read(job)
-            self._fingerprints[job] = fingerprint(self.inputs(job), without=self.output)
+            results.check_inputs_unchanged()
+            self._results[job.name] = results
             return job, data
         return None
 
-    def _finished_row(self, job: Job) -> Row | None:
-        """None if there is work to do; raises if that work would replace something."""
-        outputs = self.outputs(job)
-        existing = [path for path in outputs if path.exists()]
-        if not existing:
-            return None
-        record = load_record(record_path(self.output, job.name))
-        if record is None or any(self._key(path) not in record.outputs for path in existing):
-            why = "exists"
-        elif record.recipe != self.recipe:
-            why = "was made with another model or other options"
-        elif record.inputs != fingerprint(self.inputs(job), without=self.output):
-            why = "was made before its input changed"
-        elif any(record.outputs[self._key(path)] not in (None, fingerprint([path])) for path in existing):
-            why = "was edited after it was made"
-        else:
-            whole = all(path.exists() and record.outputs[self._key(path)] for path in outputs)
-            return record.row if whole else None
-        raise InputError(f"{existing[0]} {why}; move it, or pass --overwrite")
-
     def _write(self, job: Job, write: Callable[[], Row]) -> None:
         with self.surviving(job):
-            outputs, path = self.outputs(job), record_path(self.output, job.name)
-            earlier = load_record(path)
-            if earlier and earlier.row is None:
-                _remove_partial_files(outputs)
-            # Claim first: a kill between an output and its record must not leave a stranger's file.
-            claimed = [*(earlier.outputs if earlier else ()), *map(self._key, outputs)]
-            record = Record(self._fingerprints[job], self.recipe, dict.fromkeys(claimed))
-            record.save(path)
-            record.row = write()
-            record.outputs.update({self._key(output): fingerprint([output]) for output in outputs})
-            record.save(path)
-            self._outcomes.append(Outcome(job, "done", record.row))
-
-    def _key(self, path: Path) -> str:
-        return path.relative_to(self.output).as_posix()
-
-
-def report_outcomes(outcomes: Sequence[Outcome], table: Path) -> None:
-    """Print each warning and failure, and a count. Raises InputError if any scan failed."""
-    for outcome in outcomes:
-        for note in outcome.row.get("notes", ()):
-            print(f"{outcome.job.source}: {note}")
-        for warning in outcome.row.get("warnings", ()):
-            print(f"warning: {outcome.job.source}: {warning}", file=sys.stderr)
-        if outcome.cause:
-            print(f"failed: {outcome.cause}", file=sys.stderr)
-    counts = Counter(outcome.status for outcome in outcomes)
-    summary = f"{counts['done']} done, {counts['skipped']} skipped, {counts['failed']} failed; see {table}"
-    if counts["failed"]:
-        raise InputError(summary)
-    print(summary)
-
-
-def _cause(job: Job, error: BaseException) -> str:
-    error = first_cause(error)
-    text = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
-    text = " ".join(text.split("\n")[:2])
-    return text if str(job.source) in text else f"{job.source}: {text}"
+            results = self._results.pop(job.name)
+            if results.earlier and not results.continues_earlier:
+                self._folder.remove_tables()
+            row = results.replace_with(write)
+            self._outcomes.append(Outcome(job.name, str(job.source.path), "done", row))
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -194,10 +171,3 @@ def first_cause(error: BaseException) -> BaseException:
     while type(error) is RuntimeError and error.__cause__ is not None:
         error = error.__cause__
     return error
-
-
-def _remove_partial_files(outputs: Sequence[Path]) -> None:
-    """What `atomic_path` could not clear away, because its process was killed."""
-    for output in outputs:
-        for leftover in output.parent.glob(f".partial-????????-{glob.escape(output.name[-64:])}"):
-            leftover.unlink()

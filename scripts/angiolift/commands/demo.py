@@ -23,16 +23,15 @@ def run(options: Namespace) -> None:
     if options.seed < 0:
         raise InputError(f"the seed must be 0 or more, not {options.seed}")
 
-    from angiolift.io import save_mask
-    from angiolift.measure.measures import summary
+    from angiolift.io import read_scan, save_mask
     from angiolift.phantoms import head_phantom
     from angiolift.pipeline.segmenter import Segmenter
     from angiolift.report.scan_report import ScanReport, describe_model
 
     segmenter = Segmenter()
     print("Making a phantom: a synthetic head with one stenosis and one aneurysm", flush=True)
-    scan = head_phantom(options.seed).scan()
-    save_mask(scan, folder / "scan.nii.gz", scan=scan)
+    scan = read_scan(image := head_phantom(options.seed).scan())
+    save_mask(image, folder / "scan.nii.gz", scan=scan)
     print("Segmenting and measuring it", flush=True)
     result = segmenter(scan)
     save_mask(result.mask, folder / "mask.nii.gz", scan=scan)
@@ -40,7 +39,7 @@ def run(options: Namespace) -> None:
     report = ScanReport("Synthetic head", scan, result.mask, model=model, warnings=result.warnings)
     report.save_picture(folder / "picture.png")
     report.save_page(folder / "report.html")
-    print(*result.warnings, summary(report.measures), sep="\n")
+    print(*result.warnings, report.measures, sep="\n")
     print(f"The scan, its mask and picture.png are in {folder}. Open {(folder / 'report.html').resolve()}")
 
 

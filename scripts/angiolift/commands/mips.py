@@ -16,24 +16,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from tqdm import tqdm
 
-    from angiolift.cohort.jobs import find_cohort, name_jobs
+    from angiolift.cohort import find_cohort
+    from angiolift.cohort.jobs import name_jobs
     from angiolift.datasets.pairing import pair_by_name
-    from angiolift.io import read_scan
     from angiolift.painting.pictures import picture_paths, save_mips
 
     scans = find_cohort(options.scans)
     folder = options.scans if options.scans.is_dir() else options.scans.parent
-    paired = pair_by_name(scans, folder, options.output, faults=[])
+    paired = pair_by_name([scan.path for scan in scans], folder, options.output, faults=[])
     labelled = {case.image for case in paired if not case.label.samefile(case.image)}
     if labelled:
         print(f"Passed over {len(labelled)} scans that have a 3D label in {options.output}.")
-    jobs = [job for job in name_jobs(scans, options.scans) if job.source not in labelled]
+    jobs = [job for job in name_jobs(scans, options.scans) if job.source.path not in labelled]
     written, faults = 0, []
     for job in tqdm(jobs, unit="scan", disable=None):
         paths = picture_paths(options.output, job.name)
         if missing := {view: path for view, path in paths.items() if not path.exists()}:
             try:
-                save_mips(read_scan(job.source), missing)
+                save_mips(job.source.read(), missing)
                 written += len(missing)
             except InputError as error:
                 faults.append(str(error))

@@ -1,35 +1,33 @@
-"""Segment and measure scans, and write a page for each, a table and an index."""
+"""Segment and measure scans, and write a page for each, the tables and an index."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from angiolift.commands import add_segmenting_arguments, open_segmenter
+from angiolift.errors import InputError
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "scans", type=Path, metavar="SCAN|FOLDER", help="a scan, or a folder of them to any depth"
-    )
-    parser.add_argument("--output", type=Path, required=True, metavar="FOLDER", help="open its index.html")
-    masks = parser.add_mutually_exclusive_group()
-    masks.add_argument(
-        "--model", type=Path, metavar="RUN", help="a run folder (default: the shipped weights)"
-    )
-    masks.add_argument("--masks", type=Path, metavar="FOLDER", help="use these masks, named like their scans")
-    parser.add_argument("--device", help="cpu, cuda or cuda:N (default: CUDA where there is one)")
-    parser.add_argument(
-        "--series", type=int, metavar="N", help="which volume of a DICOM study that has several"
-    )
-    parser.add_argument("--overwrite", action="store_true", help="do every scan again, and replace its files")
+    add = parser.add_argument
+    add("scans", type=Path, metavar="SCAN|FOLDER", help="a scan, a folder of them, or a BIDS data set")
+    add("--output", "-o", type=Path, required=True, metavar="FOLDER", help="open its index.html")
+    add("--masks", type=Path, metavar="FOLDER", help="use these masks, named like their scans")
+    add_segmenting_arguments(parser)
+    add("--overwrite", action="store_true", help="do every scan again, and replace its files")
 
 
 def run(options: Namespace) -> None:
+    for name in ("model", "threshold", "arteries"):
+        if options.masks and getattr(options, name):
+            raise InputError(f"--{name} is for making masks, and --masks gives them; leave one out")
+
     from angiolift.report.cohort_report import CohortReport
 
     CohortReport(
         options.scans,
         options.output,
-        model=options.model,
-        masks=options.masks,
-        device=options.device,
+        options.masks or open_segmenter(options),
         series=options.series,
+        arteries=options.arteries,
         overwrite=options.overwrite,
     ).run()

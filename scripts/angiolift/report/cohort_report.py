@@ -1,123 +1,147 @@
-"""The report of a cohort: a page for each scan, then the table and the index."""
+"""The report of a cohort: a page for each scan, then the index and the tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from nibabel import Nifti1Image
+from shlex import quote
+from typing import TYPE_CHECKING
 
 from angiolift import ranks
-from angiolift.cohort import Cohort, Job, Outcome, find_cohort, report_outcomes
-from angiolift.errors import InputError
-from angiolift.files import write_table
-from angiolift.io import load_mask, load_scan, save_mask
+from angiolift.cohort import (
+    Cohort,
+    Job,
+    Outcome,
+    Product,
+    find_cohort,
+    first_release,
+    report_outcomes,
+    tables,
+)
+from angiolift.cohort.given_masks import GivenMasks, read_given
+from angiolift.cohort.layout import MaskFiles, choose_layout
+from angiolift.cohort.records import Row, fingerprint, fingerprint_bytes
+from angiolift.io import Label, Scan, image_suffix
 from angiolift.measure.export import save_measures
-from angiolift.report.given_masks import GivenMasks
+from angiolift.pipeline.doubts import warnings_about
 from angiolift.report.index import Entry, save_index
+from angiolift.report.peer_note import without_peer_note
 from angiolift.report.scan_report import ScanReport, describe_model
 
-GIVEN_MASK = "given mask"
-_OUR_INDEX = b'<meta name="generator" content="angiolift'
-_SUFFIXES = {"pages": ".html", "measures": ".json", "thumbnails": ".jpg", "masks": ".nii.gz"}
+if TYPE_CHECKING:
+    from angiolift.pipeline.segmenter import Segmentation, Segmenter
 
-Segmented = tuple[Nifti1Image, Nifti1Image, list[str]]  # scan, mask and warnings
+GIVEN_MASK = "given mask"
+INDEX = "index.html"
+_SUFFIXES = {"pages": ".html", "measures": ".json", "thumbnails": ".jpg"}
+_TABLES = (INDEX, tables.COHORT, tables.ARTERIES)
 
 
 class CohortReport:
-    """Reports on the scans of `source`, with the masks in `masks` or else with new ones from `model`."""
+    """Reports on the scans of `source`. `masks` is the model that makes them, or the place where they lie.
+
+    Args:
+        arteries: Whether the masks that are made hold artery values.
+    """
 
     def __init__(
         self,
         source: Path,
         output: Path,
+        masks: "Segmenter | Path",
         *,
-        model: Path | None = None,
-        masks: Path | None = None,
-        device: str | None = None,
-        series: int | None = None,
+        series: int | str | None = None,
+        arteries: bool = False,
         overwrite: bool = False,
     ) -> None:
-        self.output, self.series = output, series
-        self.index, self.table = output / "index.html", output / "cohort.csv"
-        if not overwrite:
-            self._refuse_strangers()
-        scans = find_cohort(source)
-        self.given = None if masks is None else GivenMasks(masks, source, scans)
-        if self.given:
-            scans = self.given.scans
-            self.model = digest = GIVEN_MASK
-        else:
-            from angiolift.pipeline.segmenter import Segmenter
-
-            self.segmenter = Segmenter(model, device=ranks.own_device(device))
-            self.model, digest = describe_model(self.segmenter.model), self.segmenter.model.digest
-        kinds = [kind for kind in _SUFFIXES if not (self.given and kind == "masks")]
-        self.cohort = Cohort(
-            source,
-            output,
-            recipe={"command": "report", "model": digest, "series": series},
-            outputs=lambda job: [self._path(kind, job) for kind in kinds],
-            inputs=self._inputs,
-            scans=scans,
-            overwrite=overwrite,
-        )
+        self.output, self.index = output, output / INDEX
+        scans = find_cohort(source, series)
+        self.masks = GivenMasks(masks, source, scans) if isinstance(masks, Path) else masks
+        scans = self.masks.scans if isinstance(self.masks, GivenMasks) else scans
+        self.layout = choose_layout(source, scans, output, MaskFiles(arteries=arteries), below="masks")
+        product = self._product({"command": "report", "series": series, "arteries": arteries})
+        self.cohort = Cohort(source, scans, output, product, root=self.layout.root, overwrite=overwrite)
 
     def run(self) -> None:
         """Raises InputError, after everything else is written, if any scan failed."""
-        if outcomes := self.cohort.run(self._read, self._segment, self._write):
-            self._save_overview(outcomes)
-            report_outcomes(outcomes, self.index)
+        with self.cohort:
+            if not ranks.rank():
+                self.layout.describe([*_TABLES, *_SUFFIXES])
+            if outcomes := self.cohort.run(self._read, self._segment, self._write):
+                listed = self.cohort.with_earlier(outcomes)
+                self._save_overview(listed)
+                report_outcomes(outcomes, self.index, listed=len(listed))
 
-    def _refuse_strangers(self) -> None:
-        ours = self.index.is_file() and _OUR_INDEX in self.index.read_bytes()
-        for path in (self.index, self.table):
-            if path.exists() and not ours:
-                raise InputError(f"{path}: exists, and is not from a report; move it, or pass --overwrite")
-
-    def _path(self, kind: str, job: Job) -> Path:
-        return self.output / kind / (job.name + _SUFFIXES[kind])
-
-    def _inputs(self, job: Job) -> list[Path]:
-        return (
-            [job.source, self.given[job.source]] if self.given and job.source in self.given else [job.source]
+    def _product(self, recipe: Row) -> Product:
+        pages = Product(recipe, self._paths, _TABLES, checksum=_checksum, advice=self._advice)
+        if isinstance(self.masks, GivenMasks):
+            recipe = recipe | {"model": GIVEN_MASK}
+            made = replace(self.layout, files=MaskFiles(arteries=True))  # All that an earlier run may have.
+            return replace(
+                pages, recipe=recipe, given=self.masks.find, spared=lambda job: made.paths(job.name)
+            )
+        model, threshold = self.masks.model, self.masks.threshold
+        return replace(
+            pages,
+            recipe=recipe | {"model": model.digest, "threshold": None if threshold == 0.5 else threshold},
+            outputs=lambda job: [*self._paths(job), *self.layout.paths(job.name)],
+            earlier_models=first_release.models_replaced_by(model.name),
         )
 
-    def _read(self, job: Job) -> tuple[Nifti1Image, Nifti1Image | None]:
-        mask = load_mask(self.given[job.source]) if self.given else None
-        return load_scan(job.source, series=self.series), mask
+    def _advice(self, edited: Path) -> str:
+        how = f"to report on it as it is, run again with --masks {quote(str(self.layout.folder))}"
+        return how if image_suffix(edited) else ""
 
-    def _segment(self, job: Job, images: tuple[Nifti1Image, Nifti1Image | None]) -> Segmented:
-        scan, mask = images
-        if mask is not None:
-            return scan, mask, []
-        result = self.segmenter(scan)
-        return scan, result.mask, result.warnings
+    def _path(self, kind: str, name: str) -> Path:
+        return self.output / kind / (name + _SUFFIXES[kind])
 
-    def _write(self, job: Job, segmented: Segmented) -> dict[str, Any]:
-        scan, mask, warnings = segmented
-        report = ScanReport(job.name, scan, mask, model=self.model, warnings=warnings)
-        if not self.given:
-            save_mask(mask, self._path("masks", job), scan=scan, overwrite=True)
-        save_measures(report.measures, self._path("measures", job))
-        report.save_thumbnail(self._path("thumbnails", job))
-        report.save_page(self._path("pages", job), index=self.index)
-        return report.row()
+    def _paths(self, job: Job) -> list[Path]:
+        return [self._path(kind, job.name) for kind in _SUFFIXES]
 
-    def _save_overview(self, outcomes: Sequence[Outcome]) -> None:
+    def _read(self, job: Job) -> tuple[Scan, Label | None]:
+        given = self.masks[job] if isinstance(self.masks, GivenMasks) else None
+        scan = job.source.read()
+        return scan, read_given(given, scan) if given else None
+
+    def _segment(self, job: Job, read: tuple[Scan, Label | None]) -> "tuple[Scan, Label | Segmentation]":
+        scan, label = read
+        return scan, label or self.masks(scan)  # type: ignore[operator]
+
+    def _write(self, job: Job, segmented: "tuple[Scan, Label | Segmentation]") -> Row:
+        scan, made = segmented
+        if isinstance(made, Label):
+            mask, notes = made.on_grid(made.voxels), [*scan.notes, *made.notes]
+            model, threshold, warnings = GIVEN_MASK, None, warnings_about(scan, made.vessels())
+        else:
+            assert not isinstance(self.masks, GivenMasks)
+            self.layout.save(job, scan, made, self.masks)
+            mask, notes = made.mask, made.notes
+            model, threshold, warnings = describe_model(self.masks.model), self.masks.threshold, made.warnings
+        report = ScanReport(job.name, replace(scan, notes=notes), mask, model=model, warnings=warnings)
+        save_measures(report.measures, self._path("measures", job.name))
+        report.save_thumbnail(self._path("thumbnails", job.name))
+        report.save_page(self._path("pages", job.name), index=self.index)
+        return report.row() | {"series": scan.series, "threshold": threshold}
+
+    def _save_overview(self, listed: Sequence[Outcome]) -> None:
         entries = [
-            Entry(o.job.name, o.row, self._path("pages", o.job), self._path("thumbnails", o.job), o.cause)
-            for o in outcomes
+            Entry(
+                one.name,
+                one.row,
+                self._path("pages", one.name),
+                self._path("thumbnails", one.name),
+                one.cause,
+            )
+            for one in listed
         ]
-        rows = [
-            {
-                "name": outcome.job.name,
-                "status": "failed" if outcome.status == "failed" else "done",
-                **{key: value for key, value in outcome.row.items() if key != "arteries"},
-                "outliers": outliers,
-                "cause": outcome.cause,
-                "source": str(outcome.job.source),
-            }
-            for outcome, outliers in zip(outcomes, save_index(self.index, entries), strict=True)
-        ]
-        columns = max(rows, key=len)  # a failed scan has few, and must not set their order
-        write_table(self.table, [dict.fromkeys(columns) | row for row in rows])
+        tables.write_measures(self.output, listed, outliers=save_index(self.index, entries))
+        if unnamed := sum(bool(one.row) and "arteries" not in one.row for one in listed):
+            print(
+                f"{unnamed} scans were measured before arteries were named. To add them to {tables.ARTERIES} "
+                "and keep their masks, run again with --overwrite and their masks' folder as --masks."
+            )
+
+
+def _checksum(output: Path) -> str:
+    """What a page says of its cohort changes with the cohort, and is no edit."""
+    is_page = output.suffix == _SUFFIXES["pages"]
+    return fingerprint_bytes(without_peer_note(output.read_bytes())) if is_page else fingerprint([output])
