@@ -58,6 +58,11 @@ _FROM_TOPBRAIN = (
 )
 
 
+def values_of(*kinds: str) -> list[int]:
+    """Those of both sides."""
+    return [value for value, artery in ARTERIES.items() if artery.kind in kinds]
+
+
 def as_artery_value(value: int) -> int:
     """Our value for one in a named mask. A segment that a user added is another cerebral artery."""
     return value if value in ARTERIES else _FROM_TOPBRAIN.get(value, OTHER)

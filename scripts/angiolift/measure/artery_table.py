@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from angiolift.arteries.voxels import THIN_SEGMENT_MM
 from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, Artery
 from angiolift.measure.artery_courses import TRUNKS, ArteryCourse, artery_courses
 from angiolift.measure.tracing import Tracing
@@ -13,7 +14,6 @@ from angiolift.measure.tracing import Tracing
 SEEN, NOT_SEEN, OUTSIDE, TOO_THIN = "seen", "not seen", "outside the scan", "too thin for the voxels"
 
 _MEASURED_FROM_VOXELS = 2  # a mask draws every thinner vessel about as wide as this
-_THIN_SEGMENT_MM = 1.0  # a usual communicating artery, which wider voxels can miss
 # Where the right trunks usually lie from the middle of the circle: the top of an ICA or BA, else the middle.
 _USUAL_PLACES = {
     **{"ICA": (15, 4, 1), "MCA": (22, 7, 2), "ACA": (8, 6, 3), "PCA": (4, -7, 0)},
@@ -167,7 +167,7 @@ def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:
         else:
             row.place_ras_mm = np.median(shifts, axis=0) + usual[row.value]
             is_outside = lumen.distance_to_edge(row.place_ras_mm) < 1
-        could_hide = row.trunk in ("Acom", "Pcom") and lumen.voxel_width > _THIN_SEGMENT_MM
+        could_hide = row.trunk in ("Acom", "Pcom") and lumen.voxel_width > THIN_SEGMENT_MM
         row.trunk_state = OUTSIDE if is_outside else TOO_THIN if could_hide else NOT_SEEN
         if row.state != SEEN:
             row.state = row.trunk_state

@@ -6,15 +6,13 @@ from pathlib import Path
 import numpy as np
 from nibabel import Nifti1Image
 from nibabel.affines import apply_affine
-from scipy.spatial import KDTree
 
-from angiolift.arteries.namer import Names, name_graph
-from angiolift.arteries.network import BOTH_ACAS
+from angiolift.arteries.namer import name_graph
+from angiolift.arteries.voxels import voxel_values
 from angiolift.artery_values import (
     ARTERIES,
     NOT_CEREBRAL,
     OTHER,
-    VALUE_OF,
     are_artery_values,
     as_artery_value,
 )
@@ -29,9 +27,7 @@ NO_SIDES = (
     "The file does not say how the patient lay, so no side is claimed: "
     "all paired arteries count as other cerebral arteries."
 )
-_SPECK_REACH_MM = 5  # a speck this near a tree is a faint part of it
 _SIDED = [value for value, artery in ARTERIES.items() if artery.side]
-_TREES = [value for value, artery in ARTERIES.items() if artery.kind in ("MCA", "ACA", "PCA", "other")]
 
 
 @dataclass
@@ -77,21 +73,9 @@ def model_names(label: Label, places: tuple[np.ndarray, ...], tracing: Tracing) 
     names = name_graph(tracing.graph, label.is_oriented) if tracing.branches else None
     if names is None:
         return NamedVoxels(label, places, np.full(len(places[0]), NOT_CEREBRAL, np.uint8), NO_HEAD)
-    values = _paint(tracing, names)
+    lumen = tracing.lumen
+    values = voxel_values(tracing.graph, names, lumen.points, tracing.step_of_voxel, lumen.voxel_width)
     if label.is_oriented:
         return NamedVoxels(label, places, values)
     values[np.isin(values, _SIDED)] = OTHER
     return NamedVoxels(label, places, values, NO_SIDES)
-
-
-def _paint(tracing: Tracing, names: Names) -> np.ndarray:
-    graph, points, step = tracing.graph, tracing.lumen.points, tracing.step_of_voxel.copy()
-    specks = np.flatnonzero(step < 0)
-    distance, step[specks] = KDTree(graph.middle, balanced_tree=False).query(points[specks])
-    values = names.values[step].astype(np.uint8)
-    values[specks[(distance > _SPECK_REACH_MM) | ~np.isin(values[specks], _TREES)]] = NOT_CEREBRAL
-
-    fused = np.flatnonzero(values == BOTH_ACAS)
-    is_right = (points[fused] - graph.middle[step[fused]]) @ names.frame[0, :3] > 0
-    values[fused] = np.where(is_right, VALUE_OF["R-ACA"], VALUE_OF["L-ACA"])
-    return values

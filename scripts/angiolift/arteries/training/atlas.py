@@ -31,6 +31,13 @@ GUIDES = {
     "PCA": _course("0 -8 -1, 6 -6 0, 13 -8 -2, 18 -17 -3, 19 -27 -1, 15 -37 2, 12 -50 3, 11 -70 8, 10 -90 8"),
 }
 
+# Each with the two arteries that it joins, and where.
+COMMUNICATING = [
+    ("Acom", ("R-ACA", "L-ACA"), _course("2 10 3, -2 10 3")),
+    ("R-Pcom", ("R-ICA", "R-PCA"), _course("11 5 -2, 7 -6 0")),
+    ("L-Pcom", ("L-ICA", "L-PCA"), _course("-11 5 -2, -7 -6 0")),
+]
+
 
 class Drawn(NamedTuple):
     """A vessel that the graphs lack."""
@@ -40,6 +47,7 @@ class Drawn(NamedTuple):
     radii: tuple[float, float]  # at its start and its end
     spread: float  # how far people differ, in mm
     course: str
+    chance: float = 1  # that a side has it
 
     @property
     def value(self) -> int:
@@ -55,6 +63,9 @@ VESSELS = {
     "SCA": Drawn(
         "small", "BA", (0.75, 0.5), 2, "0 -8 -4, 8 -7 -4, 15 -12 -6, 17 -21 -7, 12 -31 -3, 7 -40 0, 5 -55 -3"
     ),
+    "second SCA": Drawn(
+        "small", "BA", (0.6, 0.45), 2.5, "0 -8 -6, 9 -8 -6, 18 -15 -9, 23 -27 -9, 30 -42 -12", 0.3
+    ),
     "lateral SCA": Drawn("small", "SCA", (0.6, 0.45), 3, "16 -16 -7, 26 -28 -13, 38 -45 -18"),
     "AICA": Drawn("small", "BA", (0.65, 0.5), 4, "0 -9 -20, 10 -11 -23, 20 -15 -22, 28 -20 -21, 36 -32 -24"),
     "PICA": Drawn(
@@ -65,6 +76,7 @@ VESSELS = {
         "7 -20 -39, 13 -26 -37, 10 -31 -46, 5 -36 -42, 4 -37 -29, 4 -48 -35, 9 -62 -38",
     ),
     "choroidal": Drawn("small", "ICA", (0.5, 0.4), 1.5, "13 4 0, 15 -3 1, 17 -12 2, 23 -22 4"),
+    "ophthalmic": Drawn("small", "", (0.7, 0.5), 3, "13 22 -5, 19 32 -5, 19 38 1, 14 46 5, 14 58 8", 0.4),
     "sagittal sinus": Drawn(
         "sinus",
         "",
@@ -77,7 +89,7 @@ VESSELS = {
         "deep", "straight sinus", (1.2, 0.8), 2, "1 -37 12, 2 -29 19, 2 -16 25, 2 -3 21, 9 -2 28"
     ),
     "basal vein": Drawn(
-        "deep", "straight sinus", (1.0, 0.7), 2, "1 -38 12, 13 -34 9, 22 -23 5, 16 -10 3, 17 -1 4, 26 4 5"
+        "deep", "straight sinus", (1.15, 0.8), 2, "1 -38 12, 13 -34 9, 22 -23 5, 16 -10 3, 17 -1 4, 26 4 5"
     ),
     "transverse sinus": Drawn(
         "lateral",

@@ -14,7 +14,7 @@ from angiolift.arteries.training.masks import as_masked, in_field_of_view, rando
 from angiolift.arteries.training.sketch import Scene
 from angiolift.arteries.training.traced import Traced, in_head_frame
 
-_USES_OF_A_DRAWING = 30  # drawing a head takes as long as ten examples
+_USES_OF_A_DRAWING = 40  # drawing a head takes as long as ten examples
 _FEWEST_STEPS = 12
 
 
@@ -48,6 +48,7 @@ def _example(scene: Scene, tilt: np.ndarray, rng: np.random.Generator, is_head: 
     graph = scene.graph
     if rough := rng.random() < 0.3:
         frame = rough_frame(VesselGraph(apply_affine(tilt, graph.points), graph.steps, graph.radius)) @ tilt
+        frame[:3, 3] += rng.normal(0, [4, 6, 10])
     else:
         error = rng.choice([0.6, 1, 2.5], p=[0.5, 0.35, 0.15])
         frame = random_turn(rng, error * np.array([5, 2.5, 2.5]))

@@ -1,5 +1,7 @@
 """A whole head drawn round a traced graph: courses, neck, small arteries, veins, scalp and stray bits."""
 
+from itertools import product
+
 import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
@@ -7,7 +9,7 @@ from scipy.spatial.distance import cdist
 from angiolift.arteries.training import atlas
 from angiolift.arteries.training.sketch import UNKNOWN, Scene, Sketch, evenly
 from angiolift.arteries.training.traced import Traced
-from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF
+from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, values_of
 
 _SIDES = {"R": np.array([1, 1, 1]), "L": np.array([-1, 1, 1])}
 _GUIDES = {
@@ -15,7 +17,8 @@ _GUIDES = {
     for kind, guide in atlas.GUIDES.items()
     for side, mirror in _SIDES.items()
 }
-_TREES = [value for value, artery in ARTERIES.items() if artery.kind in ("MCA", "ACA", "PCA")]
+_TREES = values_of("MCA", "ACA", "PCA")
+_DISTAL_BRANCHES = {"MCA": 8, "ACA": 6, "PCA": 4}  # in each of two generations
 
 
 def as_traced(traced: Traced) -> Scene:
@@ -31,11 +34,13 @@ def draw_head(traced: Traced, rng: np.random.Generator) -> Scene:
     head = _Head(traced, rng)
     head.draw_traced()
     head.draw_neck()
+    head.draw_communicating()
     head.draw_atlas()
     head.draw_cortical_veins()
     head.draw_distal_branches()
     head.draw_spurs()
     head.draw_bits()
+    head.draw_cap()
     return head.scene()
 
 
@@ -102,16 +107,20 @@ class _Head(Sketch):
                 course, row = evenly(points * _SIDES.get(side, 1)), -1
                 if vessel.value == OTHER or vessel.group == "deep":
                     course = course[: max(4, int(len(course) * self.rng.uniform(0.4, 1.5)))]
+                if self.rng.random() > vessel.chance:
+                    continue
                 parent = self.rows.get(f"{side}-{vessel.parent}", self.rows.get(vessel.parent))
                 if parent is None:
                     course += self.wiggle(len(course), vessel.spread / 2) + self.rng.normal(
                         0, vessel.spread / 2, 3
                     )
                 else:
-                    if name == "SCA":  # it leaves just under the tip, wherever that is
+                    if (
+                        name.endswith("SCA") and vessel.parent == "BA"
+                    ):  # it leaves just under the tip, wherever that is
                         tip = self.points[parent[self.points[parent, 2].argmax()]]
                         course += tip - atlas.GUIDES["BA"][0]
-                    row = parent[cdist(course[:1], self.points[parent]).argmin()]
+                    row = self._nearest(parent, course[0])
                     course = self._from(row, course, vessel.spread, 15)
                 scale = self.rng.lognormal(0, 0.2)
                 radii = (scale * vessel.radii[0], scale * vessel.radii[1])
@@ -129,27 +138,49 @@ class _Head(Sketch):
 
     def draw_distal_branches(self) -> None:
         """The graphs stop 60 mm above the circle, and lack the arteries under the lobes."""
-        for value in _TREES:
-            rows, kind = self.rows[ARTERIES[value].name], ARTERIES[value].kind
+        for value, _ in product(_TREES, range(2)):
+            artery = ARTERIES[value]
+            rows = self.rows[artery.name]
             distance = np.linalg.norm(self.points[rows], axis=1)
-            far = rows[distance >= np.quantile(distance, 0.6)]
-            for row in (*self.rng.choice(far, 7), *self.rng.choice(rows, 3)):
+            far = rows[distance >= np.quantile(distance, 0.55)]
+            for row in (*self.rng.choice(far, _DISTAL_BRANCHES[artery.kind]), *self.rng.choice(rows, 2)):
                 start = self.points[row]
-                heading = (start - [0, -10, 10]) / 50 + self.rng.normal(0, 0.4, 3)
+                heading = (start - [0, -10, 0]) / 50 + self.rng.normal(0, 0.45, 3)
                 course = self.wander(start, heading, self.rng.uniform(8, 55))
-                if kind == "ACA":  # it keeps to its own side of the fissure until it comes out on top
-                    outward = (0.25 + 0.75 * (atlas.brain_depth(course) < 12)) * np.abs(
-                        course[:, 0] - start[0]
-                    )
-                    course[:, 0] = start[0] + outward * (1 if ARTERIES[value].side == "right" else -1)
-                inside = np.logical_and.accumulate(atlas.brain_depth(course / self.size) > 0) | (
-                    np.arange(len(course)) < 3
-                )
+                if artery.kind == "ACA":  # it keeps to its side of the fissure until it comes out on top
+                    outward = np.where(atlas.brain_depth(course) < 12, 1, 0.25) * abs(course[:, 0] - start[0])
+                    course[:, 0] = start[0] + (outward if artery.side == "right" else -outward)
+                depth = atlas.brain_depth(course / self.size)
+                if depth.min() < 0:  # at the surface it runs on over the cortex, but not under the skull
+                    out = int(np.argmax(depth < 0))
+                    course[out:] = self._on_shell(course[out:])
+                    course = course[: max(3, out + self.rng.integers(8) * (course[out, 2] > 10))]
                 radius = self.rng.uniform(0.45, 0.85)
-                self._keep(
-                    ARTERIES[value].name,
-                    self.add(course[inside], (radius, 0.8 * radius), value, "distal", row),
-                )
+                self._keep(artery.name, self.add(course, (radius, 0.8 * radius), value, "distal", row))
+
+    def draw_communicating(self) -> None:
+        """The graphs leave many thin ones out."""
+        for name, joined, places in atlas.COMMUNICATING:
+            if name not in self.rows and self.rng.random() < 0.4:
+                ends = [
+                    self._nearest(self.rows[artery], place + self.rng.normal(0, 1.3, 3))
+                    for artery, place in zip(joined, places, strict=True)
+                ]
+                if ends[0] != ends[1]:
+                    course, radius = evenly(self.points[ends]), self.rng.uniform(0.45, 0.9)
+                    course += self.wiggle(len(course), 0.15 * len(course))
+                    self.add(course, (radius, radius), VALUE_OF[name], "traced", *ends)
+
+    def draw_cap(self) -> None:
+        """Bright fat that a mask took for vessel is traced as a thicket."""
+        top = atlas.BRAIN_CENTRE + atlas.BRAIN_RADII * np.append(self.rng.normal(0, 0.3, 2), 1.08)
+        rows = self.add(evenly(np.array([top, top + 3])), (1, 1), NOT_CEREBRAL, "cap")
+        for radius in self.rng.uniform(0.6, 2, 70):
+            row = self.rng.choice(rows)
+            course = self.wander(self.points[row], self.rng.normal(0, [1, 1, 0.2]), self.rng.uniform(5, 35))
+            rows = np.append(
+                rows, self.add(self._on_shell(course), (radius, radius), NOT_CEREBRAL, "cap", row)
+            )
 
     def draw_spurs(self) -> None:
         """Tracing finds stubs and loops on wide, flat or lumpy vessels, and in aneurysms."""
@@ -177,12 +208,12 @@ class _Head(Sketch):
         starts = self.rng.uniform([-85, -115, -85], [85, 85, 105], (700, 3))
         depth = atlas.brain_depth(starts / self.size)
         distance, step = nearest.query(starts)
-        for index in np.flatnonzero((depth > 2) & (distance < 22))[:40]:
+        for index in np.flatnonzero((depth > 1) & (distance < 22))[:60]:
             course = self.wander(starts[index], self.rng.normal(size=3), 3 + self.rng.exponential(9))
             in_cerebellum = starts[index, 2] < -17 and starts[index, 1] < -25
             radius = self.rng.uniform(0.4, 0.8)
             self.add(course, (radius, radius), OTHER if in_cerebellum else known.value[step[index]], "bits")
-        for index in np.flatnonzero((depth < -2) & (depth > np.where(starts[:, 2] < 0, -45, -18)))[:90]:
+        for index in np.flatnonzero((depth < -3) & (depth > np.where(starts[:, 2] < 0, -45, -18)))[:90]:
             course = self.wander(starts[index], self.rng.normal(size=3), 3 + self.rng.exponential(12))
             course = self._on_shell(course) if starts[index, 2] > 0 else course
             radius = 0.8 * self.rng.lognormal(0, 0.35)
@@ -190,6 +221,9 @@ class _Head(Sketch):
             for fork in self.rng.integers(len(rows), size=self.rng.choice([0, 0, 0, 1, 3])):
                 twig = self.wander(course[fork], self.rng.normal(size=3), self.rng.uniform(3, 14))
                 self.add(self._on_shell(twig), (radius, radius), NOT_CEREBRAL, "scalp", rows[fork])
+
+    def _nearest(self, rows: np.ndarray, place: np.ndarray) -> int:
+        return rows[np.linalg.norm(self.points[rows] - place, axis=1).argmin()]
 
     def _keep(self, name: str, rows: np.ndarray) -> None:
         self.rows[name] = np.append(self.rows.get(name, rows[:0]), rows)

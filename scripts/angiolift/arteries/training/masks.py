@@ -1,5 +1,6 @@
 """What a mask shows of a drawn head: not all of it, broken here and fused there, tilted and cropped."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from angiolift.arteries.graph import VesselGraph
 from angiolift.arteries.network import BOTH_ACAS, CLASSES
-from angiolift.arteries.training.sketch import GROUPS, Scene
+from angiolift.arteries.training.sketch import GROUPS, UNKNOWN, Scene
 from angiolift.artery_values import NOT_CEREBRAL, VALUE_OF
 
 _MIRRORED = np.arange(CLASSES.max() + 1)
@@ -37,7 +38,7 @@ def as_masked(scene: Scene, rng: np.random.Generator) -> Scene:
         scene = _with_fused_acas(scene, rng)
     scene = _without_loose_pieces(scene, rng)
     scene = scene.only(rng.random(len(scene.value)) > rng.choice([0, 0.005, 0.02]) / scene.graph.radius**2)
-    if rng.random() < 0.75:
+    if rng.random() < 0.8:
         scene = _with_touches(scene, rng)
     radius = scene.graph.radius * rng.uniform(0.7, 1.15) * _for_each_line(scene, rng.lognormal, 0, 0.12)
     # Coarse voxels make all thin vessels alike.
@@ -68,7 +69,7 @@ def in_field_of_view(scene: Scene, tilt: np.ndarray, rng: np.random.Generator) -
     return ((position > low) & (position < high)).all(axis=1)
 
 
-def _for_each_line(scene: Scene, draw: "np.ufunc", *arguments: float) -> np.ndarray:
+def _for_each_line(scene: Scene, draw: Callable[..., np.ndarray], *arguments: float) -> np.ndarray:
     return draw(*arguments, size=scene.line.max(initial=0) + 1)[scene.line]
 
 
@@ -77,6 +78,8 @@ def _is_bright_enough(scene: Scene, rng: np.random.Generator) -> np.ndarray:
     share = (rng.random(len(GROUPS)) < chances) * rng.uniform(0.3, 1.4, len(GROUPS))
     share[GROUPS.index("traced")] = 1
     is_held = _for_each_line(scene, rng.random) < share[scene.group]
+    if rng.random() < 0.17:  # a fine scan of a young head
+        return is_held | (scene.group <= GROUPS.index("small"))
     # Thin vessels fade, the sooner the farther out they are.
     distance = np.linalg.norm(scene.graph.middle, axis=1)
     faintest = rng.uniform(0.1, 0.55) + rng.uniform(0, 0.8) * rng.random() * np.minimum(distance / 60, 1.3)
@@ -123,7 +126,7 @@ def _with_fused_acas(scene: Scene, rng: np.random.Generator) -> Scene:
     """Where the two run side by side, the left is laid onto the right."""
     graph = scene.graph
     right, left = (np.unique(graph.steps[scene.value == VALUE_OF[name]]) for name in ("R-ACA", "L-ACA"))
-    distance, nearest = np.linalg.norm(graph.points[left], axis=1), rng.uniform(5, 35)
+    distance, nearest = np.linalg.norm(graph.points[left], axis=1), rng.uniform(3, 30)
     left = left[(distance > nearest) & (distance < nearest + rng.uniform(5, 45))]
     gap, twin = KDTree(graph.points[right]).query(
         graph.points[left], distance_upper_bound=rng.uniform(3, 5.5)
@@ -144,8 +147,19 @@ def _with_touches(scene: Scene, rng: np.random.Generator) -> Scene:
     pairs = pairs[scene.line[pairs[:, 0]] != scene.line[pairs[:, 1]]]
     gap = np.linalg.norm(np.subtract(*graph.middle[pairs.T]), axis=1) - graph.radius[pairs].sum(axis=1)
     at_fork = (graph.degree[graph.steps] > 2).any(axis=1)[pairs].any(axis=1)
-    pairs = pairs[(gap < rng.uniform(0.3, 2)) & ~at_fork & (rng.random(len(pairs)) < rng.uniform(0.03, 0.3))]
-    moved = np.arange(len(graph.points))
-    moved[graph.steps[pairs[:, 1], 0]] = graph.steps[pairs[:, 0], 0]
-    touching = VesselGraph(graph.points, moved[graph.steps], graph.radius)
-    return replace(scene, graph=touching).only(touching.steps[:, 0] != touching.steps[:, 1])
+    pairs = pairs[
+        (gap < rng.uniform(0.3, 2.5)) & ~at_fork & (rng.random(len(pairs)) < rng.uniform(0.03, 0.4))
+    ]
+    # Some are traced as one point, and some with a bridge between them.
+    is_bridged = rng.random(len(pairs)) < 0.4
+    moved, meeting = np.arange(len(graph.points)), graph.steps[pairs, 0]
+    moved[meeting[~is_bridged, 1]] = meeting[~is_bridged, 0]
+    like = np.append(np.arange(len(graph.steps)), pairs[is_bridged, 0])
+    steps = moved[np.vstack([graph.steps, meeting[is_bridged]])]
+    value = np.append(
+        scene.value, np.where(np.equal(*scene.value[pairs.T]), scene.value[pairs[:, 0]], UNKNOWN)[is_bridged]
+    )
+    touching = Scene(
+        VesselGraph(graph.points, steps, graph.radius[like]), value, scene.line[like], scene.group[like]
+    )
+    return touching.only(steps[:, 0] != steps[:, 1])
