@@ -7,9 +7,9 @@ init_from: null  # A model.npz to start from.
 seed: 0
 bundle_root: .
 
-steps: 2000
+steps: 8000
 batch_size: 8
-learning_rate: 0.004
+learning_rate: 0.0035
 weight_decay: 0.05
 width: 96
 depth: 4

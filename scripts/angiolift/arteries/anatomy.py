@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from angiolift.arteries.features import Look
 from angiolift.arteries.graph import Sections, connected_parts
 from angiolift.arteries.network import BOTH_ACAS, CLASSES
-from angiolift.artery_values import ARTERIES, OTHER, VALUE_OF
+from angiolift.artery_values import ARTERIES, OTHER, VALUE_OF, values_of
 
 _NEVER = 1e3
 # How far each kind may stray over the midline, in mm. A vertebral artery can wind well across it.
@@ -22,6 +22,7 @@ _BRIDGE_GAP_MM = 3.5  # between centrelines, so hardly any between walls
 # What a change of name costs, in the units of a section's log chance.
 _JOINT_COST, _TOUCH_COST, _MID_BRANCH_FACTOR = 0.5, 2, 2.5
 _ROUNDS = 8
+_FIT_MM, _LOOSE_FIT_MM = 3.5, 10  # heads fit to about 2 mm, and necks to over 15
 
 
 def _change_costs() -> np.ndarray:
@@ -57,10 +58,13 @@ def decode(look: Look, log_chances: np.ndarray) -> np.ndarray:
     return values
 
 
-def is_head(look: Look, values: np.ndarray) -> bool:
+def is_head(look: Look, values: np.ndarray, misfit_mm: float) -> bool:
+    """Whether several main arteries are there, and agree on how the head lies."""
     length = np.bincount(values, look.sections.length, CLASSES.max())
-    kinds = {artery.kind for artery in ARTERIES.values() if length[artery.value] > 8}
-    return len(kinds & {"ICA", "MCA", "ACA", "PCA", "BA"}) >= 3
+    kinds = [kind for kind in ("ICA", "MCA", "ACA", "PCA", "BA", "VA") if length[values_of(kind)].max() > 8]
+    # A slab above the circle has no sharp landmark, but its two wide trees tell the sides.
+    has_both_trees = length[values_of("MCA")].min() > 100
+    return len(kinds) >= 3 and misfit_mm < (_LOOSE_FIT_MM if has_both_trees else _FIT_MM)
 
 
 def _with_neighbours(sections: Sections, costs: np.ndarray) -> np.ndarray:
@@ -75,7 +79,11 @@ def _with_neighbours(sections: Sections, costs: np.ndarray) -> np.ndarray:
     changes = _CHANGE_COSTS[:, :, None] * factor
 
     def passed(message: np.ndarray) -> np.ndarray:
-        return (np.ascontiguousarray((message - message.min(axis=1, keepdims=True)).T)[:, None] + changes).min(axis=0).T
+        return (
+            (np.ascontiguousarray((message - message.min(axis=1, keepdims=True)).T)[:, None] + changes)
+            .min(axis=0)
+            .T
+        )
 
     heard = np.zeros((2 * count, len(CLASSES)), np.float32)
     for _ in range(_ROUNDS):
@@ -84,7 +92,9 @@ def _with_neighbours(sections: Sections, costs: np.ndarray) -> np.ndarray:
     return costs + heard[:count] + heard[count:]
 
 
-def _loose_parts(sections: Sections, values: np.ndarray, value: int, banks: tuple[list[int], ...]) -> np.ndarray:
+def _loose_parts(
+    sections: Sections, values: np.ndarray, value: int, banks: tuple[list[int], ...]
+) -> np.ndarray:
     """The sections of a communicating artery, in parts that do not reach both arteries that it joins."""
     graph, own = sections.graph, np.flatnonzero(values == value)
     if not len(own):

@@ -16,6 +16,8 @@ from angiolift.arteries.network import CLASSES, run_network
 from angiolift.files import BUNDLE_ROOT
 
 WEIGHTS = BUNDLE_ROOT / "models" / "arteries" / "model.npz"
+_MOST_REFINEMENTS = 3
+_SETTLED_MM, _LEVER_MM = 4, 20  # a frame has settled when points this far from its origin move no more
 Weights = Mapping[str, np.ndarray]
 
 
@@ -35,9 +37,8 @@ def name_graph(graph: VesselGraph, is_oriented: bool = True) -> Names | None:
     """None if it is no head. Without an orientation, front and top are found, but left is a guess."""
     weights, start = shipped_weights(), rough_frame(graph)
     flips = [(1, 1)] if is_oriented else [(1, 1), (-1, 1), (1, -1), (-1, -1)]
-    guesses = [_refined(weights, graph, np.diag([1, y, z, 1]) @ start, rough=True) for y, z in flips]
-    guesses = [_refined(weights, graph, frame, rough=False) for frame, _ in guesses]
-    frame, _ = min(guesses, key=lambda guess: guess[1])
+    guesses = [_find_frame(weights, graph, np.diag([1, y, z, 1]) @ start) for y, z in flips]
+    frame, misfit = min(guesses, key=lambda guess: guess[1])
 
     look = Look(graph, frame, rough=False)
     logits, times = np.zeros((len(look.position), len(CLASSES))), np.zeros((len(look.position), 1))
@@ -45,7 +46,17 @@ def name_graph(graph: VesselGraph, is_oriented: bool = True) -> Names | None:
         logits[rows] += run_network(weights, look.features[rows], look.nearness(rows)).logits
         times[rows] += 1
     values = decode(look, log_softmax(logits / times, axis=1))
-    return Names(values[look.sections.of_step], frame) if is_head(look, values) else None
+    return Names(values[look.sections.of_step], frame) if is_head(look, values, misfit) else None
+
+
+def _find_frame(weights: Weights, graph: VesselGraph, start: np.ndarray) -> tuple[np.ndarray, float]:
+    frame, misfit = _refined(weights, graph, start, rough=True)
+    for _ in range(_MOST_REFINEMENTS):
+        before, (frame, misfit) = frame, _refined(weights, graph, frame, rough=False)
+        change = frame @ np.linalg.inv(before) - np.eye(4)
+        if np.linalg.norm(change * [_LEVER_MM, _LEVER_MM, _LEVER_MM, 1]) < _SETTLED_MM:
+            break
+    return frame, misfit
 
 
 def _refined(

@@ -16,13 +16,17 @@ _ACOM_PLACE, _ACOM_REACH_MM = np.array([0, 10, 3]), 9  # in the head's frame
 _RIGHT_ACA, _LEFT_ACA, _ACOM = (VALUE_OF[name] for name in ("R-ACA", "L-ACA", "Acom"))
 
 
-def voxel_values(graph: VesselGraph, names: Names, points: np.ndarray, step: np.ndarray, width_mm: float) -> np.ndarray:
+def voxel_values(
+    graph: VesselGraph, names: Names, points: np.ndarray, step: np.ndarray, width_mm: float
+) -> np.ndarray:
     """The value of the voxel at each point, which lies beside that `step` or, at -1, in a speck."""
     values = names.values[step].astype(np.uint8)
     specks = np.flatnonzero(step < 0)
     if len(specks):
         distance, nearest = KDTree(graph.middle, balanced_tree=False).query(points[specks])
-        is_faint = (distance < _SPECK_REACH_MM) & np.isin(names.values[nearest], values_of("MCA", "ACA", "PCA", "other"))
+        is_faint = (distance < _SPECK_REACH_MM) & np.isin(
+            names.values[nearest], values_of("MCA", "ACA", "PCA", "other")
+        )
         values[specks] = np.where(is_faint, names.values[nearest], NOT_CEREBRAL)
 
     fused = np.flatnonzero(values == BOTH_ACAS)
@@ -45,10 +49,14 @@ def _give_forks_to_trunks(graph: VesselGraph, names: Names, points: np.ndarray, 
             fork = graph.steps[own[row], end]
             if graph.degree[fork] > 2:
                 offset = points[voxels] - graph.points[fork]
-                values[voxels[np.vecdot(offset, offset) < (_FORK_RADII * graph.radius[own[row]]) ** 2]] = trunk
+                values[voxels[np.vecdot(offset, offset) < (_FORK_RADII * graph.radius[own[row]]) ** 2]] = (
+                    trunk
+                )
 
 
-def _mark_short_acom(graph: VesselGraph, names: Names, points: np.ndarray, values: np.ndarray, width_mm: float) -> None:
+def _mark_short_acom(
+    graph: VesselGraph, names: Names, points: np.ndarray, values: np.ndarray, width_mm: float
+) -> None:
     """An Acom that is shorter than it is wide has no centreline: the two ACAs just meet."""
     right, left = (graph.steps[np.isin(names.values, [side, BOTH_ACAS])] for side in (_RIGHT_ACA, _LEFT_ACA))
     meetings = np.intersect1d(right, left)

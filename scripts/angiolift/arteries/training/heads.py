@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from angiolift.arteries.training import atlas
+from angiolift.arteries.training.masks import random_turn
 from angiolift.arteries.training.sketch import UNKNOWN, Scene, Sketch, evenly
 from angiolift.arteries.training.traced import Traced
 from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, values_of
@@ -73,9 +74,11 @@ class _Head(Sketch):
         super().__init__(rng, traced.nodes)
         self.traced = traced
         self.rows: dict[str, np.ndarray] = {}  # the points of each vessel, by name
-        self.size = rng.normal(1, 0.035, 3)  # of this skull against the atlas's
-        lateral = traced.nodes[traced.edges[np.isin(traced.values, _TREES)], 0]
-        self.size[0] = np.clip((np.abs(lateral).max() + 2) / atlas.BRAIN_RADII[0], 0.95, 1.12)
+        # This skull against the atlas's: as wide as its trees, and of its own length, height and pitch.
+        width = np.abs(traced.nodes[traced.edges[np.isin(traced.values, _TREES)], 0]).max() + 2
+        size = [np.clip(width / atlas.BRAIN_RADII[0], 0.92, 1.12), *rng.normal([1, 0.97], [0.045, 0.06])]
+        self.skull = random_turn(rng, np.array([4, 1, 1]))[:3, :3] * size
+        self._to_atlas = np.linalg.inv(self.skull)
 
     def draw_traced(self) -> None:
         traced = self.traced
@@ -102,9 +105,9 @@ class _Head(Sketch):
 
     def draw_atlas(self) -> None:
         for name, vessel in atlas.VESSELS.items():
-            points = vessel.points * (1 if vessel.group == "small" else self.size)
+            points, turn = vessel.points, np.eye(3) if vessel.group == "small" else self.skull
             for side in _SIDES if points[:, 0].any() else [""]:
-                course, row = evenly(points * _SIDES.get(side, 1)), -1
+                course, row = evenly(points * _SIDES.get(side, 1)) @ turn.T, -1
                 if vessel.value == OTHER or vessel.group == "deep":
                     course = course[: max(4, int(len(course) * self.rng.uniform(0.4, 1.5)))]
                 if self.rng.random() > vessel.chance:
@@ -129,12 +132,22 @@ class _Head(Sketch):
                 )
 
     def draw_cortical_veins(self) -> None:
-        for name, count in (("sagittal sinus", 12), ("R-transverse sinus", 1), ("L-transverse sinus", 1)):
-            for row in self.rng.choice(self.rows[name][: 100 if count > 1 else 30], count):
-                heading = np.array([self.rng.choice([-1, 1]), 0.4, -0.3] if count > 1 else [0, 0.7, 1])
-                course = self.wander(self.points[row], heading, self.rng.uniform(8, 70), 0.2)
-                radius = self.rng.uniform(0.6, 1.5)
-                self.add(self._on_shell(course), (radius, 0.7 * radius), NOT_CEREBRAL, "surface", row)
+        """They run from the sinuses over the cortex. Often only a stretch of one shows."""
+        for name, count in (("sagittal sinus", 18), ("R-transverse sinus", 2), ("L-transverse sinus", 2)):
+            is_sagittal = count > 2
+            for row in self.rng.choice(self.rows[name][15:] if is_sagittal else self.rows[name][8:30], count):
+                heading = np.array([self.rng.choice([-1, 1]), 0.4, -0.4] if is_sagittal else [0, 0.7, 1])
+                course = self._on_shell(
+                    self.wander(self.points[row], heading, self.rng.uniform(15, 120), 0.2)
+                )
+                course = course[: max(3, np.count_nonzero(course[:, 2] > 0) if is_sagittal else 25)]
+                radius, first = (
+                    self.rng.uniform(0.6, 1.4),
+                    self.rng.integers(len(course) - 2) * self.rng.integers(2),
+                )
+                self.add(
+                    course[first:], (radius, 0.7 * radius), NOT_CEREBRAL, "surface", -1 if first else row
+                )
 
     def draw_distal_branches(self) -> None:
         """The graphs stop 60 mm above the circle, and lack the arteries under the lobes."""
@@ -148,13 +161,11 @@ class _Head(Sketch):
                 heading = (start - [0, -10, 0]) / 50 + self.rng.normal(0, 0.45, 3)
                 course = self.wander(start, heading, self.rng.uniform(8, 55))
                 if artery.kind == "ACA":  # it keeps to its side of the fissure until it comes out on top
-                    outward = np.where(atlas.brain_depth(course) < 12, 1, 0.25) * abs(course[:, 0] - start[0])
+                    freedom = np.where(self._depth(course) < 14, 0.9, 0.2)
+                    outward = np.cumsum(freedom * abs(np.diff(course[:, 0], prepend=start[0])))
                     course[:, 0] = start[0] + (outward if artery.side == "right" else -outward)
-                depth = atlas.brain_depth(course / self.size)
-                if depth.min() < 0:  # at the surface it runs on over the cortex, but not under the skull
-                    out = int(np.argmax(depth < 0))
-                    course[out:] = self._on_shell(course[out:])
-                    course = course[: max(3, out + self.rng.integers(8) * (course[out, 2] > 10))]
+                is_out = self._depth(course) < np.where(course[:, 2] > 45, 6, 1)  # on top, only veins show
+                course = course[: max(3, is_out.argmax())] if is_out.any() else course
                 radius = self.rng.uniform(0.45, 0.85)
                 self._keep(artery.name, self.add(course, (radius, 0.8 * radius), value, "distal", row))
 
@@ -174,7 +185,7 @@ class _Head(Sketch):
     def draw_cap(self) -> None:
         """Bright fat that a mask took for vessel is traced as a thicket."""
         top = atlas.BRAIN_CENTRE + atlas.BRAIN_RADII * np.append(self.rng.normal(0, 0.3, 2), 1.08)
-        rows = self.add(evenly(np.array([top, top + 3])), (1, 1), NOT_CEREBRAL, "cap")
+        rows = self.add(evenly(np.array([top, top + 3]) @ self.skull.T), (1, 1), NOT_CEREBRAL, "cap")
         for radius in self.rng.uniform(0.6, 2, 70):
             row = self.rng.choice(rows)
             course = self.wander(self.points[row], self.rng.normal(0, [1, 1, 0.2]), self.rng.uniform(5, 35))
@@ -206,14 +217,14 @@ class _Head(Sketch):
         known = known.only(np.isin(known.value, [*_TREES, OTHER]))
         nearest = KDTree(known.graph.middle)
         starts = self.rng.uniform([-85, -115, -85], [85, 85, 105], (700, 3))
-        depth = atlas.brain_depth(starts / self.size)
+        depth = self._depth(starts)
         distance, step = nearest.query(starts)
-        for index in np.flatnonzero((depth > 1) & (distance < 22))[:60]:
+        for index in np.flatnonzero((depth > np.where(starts[:, 2] > 45, 6, 1)) & (distance < 22))[:60]:
             course = self.wander(starts[index], self.rng.normal(size=3), 3 + self.rng.exponential(9))
             in_cerebellum = starts[index, 2] < -17 and starts[index, 1] < -25
             radius = self.rng.uniform(0.4, 0.8)
             self.add(course, (radius, radius), OTHER if in_cerebellum else known.value[step[index]], "bits")
-        for index in np.flatnonzero((depth < -3) & (depth > np.where(starts[:, 2] < 0, -45, -18)))[:90]:
+        for index in np.flatnonzero((depth < -2) & (depth > np.where(starts[:, 2] < 0, -45, -18)))[:90]:
             course = self.wander(starts[index], self.rng.normal(size=3), 3 + self.rng.exponential(12))
             course = self._on_shell(course) if starts[index, 2] > 0 else course
             radius = 0.8 * self.rng.lognormal(0, 0.35)
@@ -252,6 +263,9 @@ class _Head(Sketch):
 
     def _on_shell(self, course: np.ndarray) -> np.ndarray:
         """The course, kept as far out from the brain's centre as its start is."""
-        scaled = (course - atlas.BRAIN_CENTRE) / atlas.BRAIN_RADII
+        scaled = (course @ self._to_atlas.T - atlas.BRAIN_CENTRE) / atlas.BRAIN_RADII
         reach = np.linalg.norm(scaled, axis=1, keepdims=True)
-        return atlas.BRAIN_CENTRE + scaled * (reach[0] / reach) * atlas.BRAIN_RADII
+        return (atlas.BRAIN_CENTRE + scaled * (reach[0] / reach) * atlas.BRAIN_RADII) @ self.skull.T
+
+    def _depth(self, points: np.ndarray) -> np.ndarray:
+        return atlas.brain_depth(points @ self._to_atlas.T)

@@ -19,7 +19,7 @@ for _name, _value in VALUE_OF.items():
 
 # How often a mask holds each group at all.
 _GROUP_CHANCES = {"traced": 1, "distal": 0.55, "small": 0.85, "sinus": 0.55, "deep": 0.55, "lateral": 0.25}
-_GROUP_CHANCES |= {"surface": 0.3, "face": 0.35, "bits": 0.35, "scalp": 0.35, "cap": 0.07}
+_GROUP_CHANCES |= {"surface": 0.35, "face": 0.35, "bits": 0.35, "scalp": 0.35, "cap": 0.07}
 # How often an artery is missing on one side.
 _MISSING_CHANCES = {"ICA": 0.06, "MCA": 0.06, "ACA": 0.02, "PCA": 0.03, "VA": 0.12, "Pcom": 0.1}
 
@@ -60,11 +60,11 @@ def in_field_of_view(scene: Scene, tilt: np.ndarray, rng: np.random.Generator) -
         low[2] = -rng.uniform(25, 130)
     elif kind < 0.77:
         low[2], high[2] = -rng.uniform(8, 65), rng.uniform(10, 65)
-    elif kind < 0.95:
+    elif kind < 0.94:
         low, high = -rng.uniform([18, 14, 7], [45, 40, 28]), rng.uniform([18, 16, 7], [45, 40, 28])
     else:
-        axis = rng.integers(3)
-        low[axis] = rng.uniform(-25, 15)
+        axis = rng.choice([0, 1, 2, 2])
+        low[axis] = rng.uniform(-25, 30 if axis == 2 else 10)
     position = apply_affine(tilt, scene.graph.middle)
     return ((position > low) & (position < high)).all(axis=1)
 
