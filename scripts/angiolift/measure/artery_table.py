@@ -95,7 +95,9 @@ def _steps_held(tracing: Tracing, values: np.ndarray) -> np.ndarray:
     index[_VALUES] = np.arange(len(_VALUES))
     cells = (step * len(_VALUES) + index[values])[step >= 0]
     counts = np.bincount(cells, minlength=len(branch) * len(_VALUES)).reshape(len(branch), -1)
-    # A branch begins inside its parent, where it has no voxels. There it keeps its own name.
+    # A branch begins inside its parent, among the parent's voxels. There it keeps the name that it has beyond.
+    outside = counts * ~_is_in_fork(tracing)[:, None]
+    counts = np.where((np.bincount(branch, outside.sum(axis=1)) > 0)[branch, None], outside, counts)
     has_voxels, steps = np.flatnonzero(counts.any(axis=1)), np.arange(len(branch))
     apart = steps + branch * len(branch)
     counts = counts[
@@ -106,6 +108,22 @@ def _steps_held(tracing: Tracing, values: np.ndarray) -> np.ndarray:
     shares = uniform_filter1d(counts[:, acas] / counts.sum(axis=1, keepdims=True), 5, axis=0)
     held[acas] |= (shares.min(axis=1) > 0.2) & (counts[:, acas].min(axis=1) > 0)
     return held
+
+
+def _is_in_fork(tracing: Tracing) -> np.ndarray:
+    """Which steps lie within the widest vessel at a fork. The middle of a short branch never does."""
+    graph, branch = tracing.graph, tracing.branch_of_step
+    reach = np.zeros(len(graph.points))
+    np.maximum.at(reach, graph.steps.ravel(), 1.3 * graph.radius.repeat(2) + tracing.lumen.voxel_width)
+    reach[graph.degree < 3] = 0
+    first = np.flatnonzero(np.diff(branch, prepend=-1))
+    last = np.append(first[1:], len(branch)) - 1
+    total = np.bincount(branch, graph.length)
+    along = graph.length.cumsum() - graph.length / 2 - (total.cumsum() - total)[branch]
+    head, tail = (
+        np.minimum(reach[ends], 0.4 * total) for ends in (graph.steps[first, 0], graph.steps[last, 1])
+    )
+    return (along < head[branch]) | (along > (total - tail)[branch])
 
 
 def _name_branches(tracing: Tracing, held: np.ndarray, courses: dict[int, ArteryCourse]) -> None:
