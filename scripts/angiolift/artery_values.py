@@ -1,6 +1,6 @@
 """The values in a mask of named arteries. They are those of the TopCoW and TopBrain challenges."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 
@@ -68,10 +68,17 @@ def as_artery_value(value: int) -> int:
     return value if value in ARTERIES else _FROM_TOPBRAIN.get(value, OTHER)
 
 
-def are_artery_values(values: Iterable[float]) -> bool:
-    """Whether a mask with these distinct values names arteries, and does not just mark or count segments."""
+def are_artery_values(values: Iterable[float], names: Mapping[int, str] | None = None) -> bool:
+    """Whether a mask names arteries, and does not just mark or count segments.
+
+    Args:
+        values: Its distinct values.
+        names: What its file calls them, if anything.
+    """
+    if names and all(value in ARTERIES and ARTERIES[value].title == name for value, name in names.items()):
+        return True
     marks = set(values) - {0}
     known = marks & {*ARTERIES, *_FROM_TOPBRAIN}
     # Editors number segments 1, 2, 3 and so on. Of such runs, only a circle of Willis is a set of names.
-    counted = marks == set(range(1, len(marks) + 1)) and not 7 <= len(marks) <= 12
-    return len(marks) > 1 and len(known) >= 0.75 * len(marks) and not counted
+    is_counted = marks == set(range(1, len(marks) + 1)) and (bool(names) or not 7 <= len(marks) <= 12)
+    return len(marks) > 1 and len(known) >= 0.75 * len(marks) and not is_counted

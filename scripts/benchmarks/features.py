@@ -16,9 +16,9 @@ import numpy as np
 import SimpleITK as sitk
 from nibabel import Nifti1Image
 
-from angiolift import load_scan, segment
+from angiolift import name_arteries, segment
 from angiolift.evaluation.metrics import score
-from angiolift.io import VIEW_AXES, RasAxes, affine_mm, read_scan, save_mask, scan_name, voxels
+from angiolift.io import VIEW_AXES, Scan, read_scan, save_mask, scan_name
 from angiolift.measure import measure
 from angiolift.painting.lifting import brightest_of
 from angiolift.painting.pictures import picture_paths, save_mips
@@ -32,48 +32,49 @@ Works = dict[str, list[Callable[[], object]]]  # Ours, and a peer's where there 
 FORMATS = (".nii", ".nii.gz", ".nrrd", ".mha")
 
 
-def file_works(scan: Nifti1Image, mask: Nifti1Image, work: Path) -> Works:
+def file_works(scan: Scan, mask: Nifti1Image, work: Path) -> Works:
     works: Works = {}
-    theirs = sitk.GetImageFromArray(voxels(mask).T)
+    theirs = sitk.GetImageFromArray(np.asarray(mask.dataobj).T)
     for suffix in FORMATS:
-        save_mask(scan, path := work / f"scan{suffix}", scan=scan)
-        works[f"Read {suffix}"] = [partial(load_scan, path), partial(sitk.ReadImage, path)]
+        save_mask(scan.on_grid(scan.voxels), path := work / f"scan{suffix}", scan=scan)
+        works[f"Read {suffix}"] = [partial(read_scan, path), partial(sitk.ReadImage, path)]
     for suffix in FORMATS:
         works[f"Write {suffix}"] = [
             partial(save_mask, mask, work / f"ours{suffix}", scan=scan, overwrite=True),
             partial(sitk.WriteImage, theirs, work / f"theirs{suffix}", useCompression=True),
         ]
-    dicom = write_dicom(work / "dicom", dicom_slices(voxels(scan).astype(np.int16), affine_mm(scan)))
+    dicom = write_dicom(work / "dicom", dicom_slices(scan.voxels.astype(np.int16), scan.affine))
     with zipfile.ZipFile(work / "dicom.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for path in dicom.iterdir():
             archive.write(path, path.name)
-    series = load_scan(dicom)
+    series = read_scan(dicom)
     return works | {
         "Read DICOM": [
-            partial(load_scan, dicom),
+            partial(read_scan, dicom),
             lambda: sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(dicom))),
         ],
-        "Read zipped DICOM": [partial(load_scan, work / "dicom.zip")],
+        "Read zipped DICOM": [partial(read_scan, work / "dicom.zip")],
         "Write DICOM SEG": [partial(save_mask, mask, work / "seg.dcm", scan=series, overwrite=True)],
     }
 
 
-def mask_works(scan: Nifti1Image, mask: Nifti1Image, work: Path) -> Works:
-    marked, axes = voxels(mask) > 0, RasAxes(scan.shape, affine_mm(scan))
+def mask_works(scan: Scan, mask: Nifti1Image, work: Path) -> Works:
+    marked, axes = np.asarray(mask.dataobj) > 0, scan.axes
     z, y, x = (axes.orient(marked).any(axis) for axis in VIEW_AXES.values())
     crossings = x[None] & y[:, None] & z[:, :, None]
     return {
-        "Score a mask": [partial(score, marked, np.roll(marked, 1, 0), affine_mm(scan))],
+        "Score a mask": [partial(score, marked, np.roll(marked, 1, 0), scan.affine)],
+        "Name the arteries": [partial(name_arteries, mask)],
         "Measure": [partial(measure, mask)],
         "Measure and report": [lambda: ScanReport("", scan, mask, model="").save_page(work / "page.html")],
-        "Write MIPs to paint": [partial(save_mips, read_scan(scan), picture_paths(work, "scan"))],
-        "Lift painted MIPs": [partial(brightest_of, crossings, axes.orient(voxels(scan)), axes.spacing)],
+        "Write MIPs to paint": [partial(save_mips, scan, picture_paths(work, "scan"))],
+        "Lift painted MIPs": [partial(brightest_of, crossings, axes.orient(scan.voxels), axes.spacing)],
     }
 
 
 def column(path: Path, only: str) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as name, quietly():
-        scan = load_scan(path)
+        scan = read_scan(path)
         given = (scan, segment(scan), Path(name))
         works = {"Segment": [partial(segment, scan)], **file_works(*given), **mask_works(*given)}
         times = {name: seconds_each(pair, 3) for name, pair in works.items() if only in name}

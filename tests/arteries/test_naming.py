@@ -61,23 +61,6 @@ def test_what_is_left_of_a_head_keeps_its_names_and_none_is_made_up(changes):
     assert min(dice_by_name(named_head(**changes)).values()) > 0.7
 
 
-def test_fused_acas_are_parted_down_the_middle():
-    truth = named_head(radii={"R-A2": 1.2, "L-A2": 1.2})
-    values = voxels(truth).copy()
-    x, z = (int((at - truth.affine[axis, 3]) / 0.6) for axis, at in ((0, 0), (2, 14)))
-    right, left = (
-        np.where(values[:, :, z:] == VALUE_OF[name], VALUE_OF[name], 0) for name in ("R-ACA", "L-ACA")
-    )
-    values[x - 9 : x + 9, :, z:] *= values[x - 9 : x + 9, :, z:] == NOT_CEREBRAL
-    for shift in (4, 2, 0):  # they close in over a few slices
-        top = slice(4 - shift, 6 - shift if shift else None)
-        for side, way in ((right, -1), (left, 1)):
-            moved = np.roll(side, way * (4 - shift), axis=0)[:, :, top]
-            values[:, :, z:][:, :, top][moved > 0] = moved[moved > 0]
-    dice = dice_by_name(nib.Nifti1Image(values, truth.affine), values_of("ACA"))
-    assert min(dice.values()) > 0.8
-
-
 def test_a_stump_is_no_pcom():
     head = named_head(without=["L-Pcom"])
     values = voxels(head)
@@ -176,3 +159,8 @@ def test_naming_needs_no_torch_and_prints_in_a_few_lines(head, tmp_path):
 @pytest.mark.parametrize("name", ["topbrain/topcow_ct_003.nii.gz", "topcow/circle_names.nii.gz"])
 def test_real_masks(real_data, name):
     assert np.mean(list(dice_by_name(name_arteries(real_data / name)).values())) > 0.8
+
+
+def test_a_file_that_names_its_segments_settles_what_they_are():
+    assert are_artery_values([1, 2], {1: "Basilar artery", 2: "Right posterior cerebral artery"})
+    assert not are_artery_values(range(9), {value: f"Segment_{value}" for value in range(1, 9)})

@@ -12,6 +12,7 @@ from angiolift.artery_values import ARTERIES, OTHER, VALUE_OF, values_of
 _NEVER = 1e3
 # How far each kind may stray over the midline, in mm. A vertebral artery can wind well across it.
 _STRAYING_MM = {"ICA": 0, "MCA": 0, "Pcom": 2, "PCA": 5, "ACA": 10, "VA": 18}
+_HIGHEST_MM = {"ICA": 15, "BA": 15, "VA": 0, "Pcom": 15, "Acom": 30}  # above the circle
 _JOINTS = "ICA-MCA ICA-ACA MCA-ACA ICA-Pcom Pcom-PCA BA-PCA BA-VA ACA-Acom ICA-other BA-other VA-other"
 _BRIDGES = {
     "R-Pcom": ([VALUE_OF["R-ICA"]], [VALUE_OF["R-PCA"]]),
@@ -46,6 +47,7 @@ def decode(look: Look, log_chances: np.ndarray) -> np.ndarray:
     sections = look.sections
     costs = -log_chances * np.clip(sections.length / 5, 0.4, 2)[:, None]
     for column, artery in enumerate(ARTERIES.values()):
+        costs[look.position[:, 2] > _HIGHEST_MM.get(artery.kind, np.inf), column] = _NEVER
         if artery.side:
             outward = look.position[:, 0] * (1 if artery.side == "right" else -1)
             costs[outward < -_STRAYING_MM[artery.kind], column] = _NEVER

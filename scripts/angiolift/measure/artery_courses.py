@@ -1,5 +1,6 @@
 """Each named artery as a part of the centreline graph: its branches, its main course and its trunk."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -7,14 +8,16 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from angiolift.arteries.graph import VesselGraph, adjacency, connected_parts
-from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, VALUE_OF
+from angiolift.artery_values import ARTERIES, NOT_CEREBRAL
 from angiolift.measure.curves import arc_length, norms
 
 TRUNKS = {"MCA": "M1", "ACA": "A1", "PCA": "P1"}
-# What each artery starts on. The carotid's two daughters also start on each other, where it is occluded.
-_SOURCES = {"MCA": ("ICA", "ACA"), "ACA": ("ICA", "MCA"), "PCA": ("BA",), "Pcom": ("ICA",)}
+# What each artery starts on. A fork's two daughters also start on each other, where their parent is occluded.
+_SOURCES = {"MCA": ("ICA", "ACA"), "ACA": ("ICA", "MCA"), "PCA": ("BA", "other PCA"), "Pcom": ("ICA",)}
+_TRUNK_ENDS = {"ACA": ("Acom", "other ACA"), "PCA": ("Pcom",)}
 _USUAL_TRUNK_MM = {"MCA": 30, "ACA": 18, "PCA": 10}  # taken where nothing marks the trunk's end
 _LONGEST_TRUNK_MM = 38
+_CIRCLE_REACH_MM = 35
 _MAIN_FORK_SHARE = 0.1  # of the tree's length, that a side branch must feed to end the M1
 
 
@@ -111,26 +114,31 @@ def artery_courses(graph: VesselGraph, held: dict[int, np.ndarray]) -> dict[int,
         value: ArteryCourse(graph, own) for value, own in held.items() if value != NOT_CEREBRAL and own.any()
     }
 
-    def rows_of(*names: str) -> np.ndarray:
-        values = [VALUE_OF.get(name) or VALUE_OF[name[2:]] for name in names]
-        return np.concatenate([np.empty(0, dtype=int), *(courses[v].rows for v in values if v in courses)])
+    def rows_of(kinds: Collection[str], side: str) -> np.ndarray:
+        """The points of these arteries, as one on this side sees them."""
+        rows = [np.empty(0, dtype=int)]
+        for value, course in courses.items():
+            artery = ARTERIES[value]
+            if (artery.kind if artery.side in (side, "") else f"other {artery.kind}") in kinds:
+                rows.append(course.rows)
+        return np.concatenate(rows)
 
-    feeders = (
-        graph.points[rows_of("BA", "R-ICA", "L-ICA")]
-        if rows_of("BA", "R-ICA", "L-ICA").size
-        else graph.middle
+    trees = rows_of([*TRUNKS, *(f"other {kind}" for kind in TRUNKS)], "right")
+    forks = graph.points[np.intersect1d(rows_of(("BA", "ICA", "other ICA"), "right"), trees)]
+    # Roughly the circle's middle, or else the point below the vessels' own.
+    hub = (
+        np.median(forks, axis=0)
+        if len(forks)
+        else np.append(graph.middle[:, :2].mean(0), graph.middle[:, 2].min())
     )
-    hub = np.append(np.median(feeders[:, :2], axis=0), feeders[:, 2].max())  # roughly, the circle's middle
     for value, course in courses.items():
-        kind, side = ARTERIES[value].kind, ARTERIES[value].name[:2]
-        sources = rows_of(*(side + source for source in _SOURCES.get(kind, ())))
+        kind, side = ARTERIES[value].kind, ARTERIES[value].side
+        sources = rows_of(_SOURCES.get(kind, ()), side)
         if kind in TRUNKS:
-            ends = (
-                rows_of(side + "Pcom")
-                if kind == "PCA"
-                else rows_of("Acom", "L-ACA" if side == "R-" else "R-ACA")
-            )
-            course.follow_tree(kind, sources, ends, hub)
+            near = sources[
+                norms(graph.points[sources] - hub) < _CIRCLE_REACH_MM
+            ]  # farther out, trees only touch
+            course.follow_tree(kind, near, rows_of(_TRUNK_ENDS.get(kind, ()), side), hub)
         elif kind != "other":
             course.follow_whole(graph.points[sources])
     return courses

@@ -13,7 +13,7 @@ from angiolift.measure.tracing import Tracing
 
 SEEN, NOT_SEEN, OUTSIDE, TOO_THIN = "seen", "not seen", "outside the scan", "too thin for the voxels"
 
-_MEASURED_FROM_VOXELS = 2  # a mask draws every thinner vessel about as wide as this
+MEASURED_FROM_VOXELS = 2  # a mask draws every thinner vessel about as wide as this
 # Where the right trunks usually lie from the middle of the circle: the top of an ICA or BA, else the middle.
 _USUAL_PLACES = {
     **{"ICA": (15, 4, 1), "MCA": (22, 7, 2), "ACA": (8, 6, 3), "PCA": (4, -7, 0)},
@@ -47,12 +47,6 @@ class ArteryMeasures:
     @property
     def artery(self) -> Artery:
         return ARTERIES[self.value]
-
-    @property
-    def trunk_radius_mm(self) -> np.ndarray:
-        """Along a trunk that is seen, even one too thin for its diameters to be given."""
-        steps = np.linalg.norm(np.diff(self.points_ras_mm, axis=0), axis=1)
-        return self.radius_mm[1:][steps.cumsum() <= (self.trunk_length_mm or 0) + 1e-6]
 
     def row(self) -> dict[str, Any]:
         figures = {key: x for key, x in vars(self).items() if not isinstance(x, np.ndarray)}
@@ -95,7 +89,7 @@ def _steps_held(tracing: Tracing, values: np.ndarray) -> np.ndarray:
     index[_VALUES] = np.arange(len(_VALUES))
     cells = (step * len(_VALUES) + index[values])[step >= 0]
     counts = np.bincount(cells, minlength=len(branch) * len(_VALUES)).reshape(len(branch), -1)
-    # A branch begins inside its parent, among the parent's voxels. There it keeps the name that it has beyond.
+    # A branch begins among its parent's voxels. There it keeps the name that it has beyond.
     outside = counts * ~_is_in_fork(tracing)[:, None]
     counts = np.where((np.bincount(branch, outside.sum(axis=1)) > 0)[branch, None], outside, counts)
     has_voxels, steps = np.flatnonzero(counts.any(axis=1)), np.arange(len(branch))
@@ -152,7 +146,7 @@ def _measure_course(row: ArteryMeasures, course: ArteryCourse, tracing: Tracing)
     margin = 2 * np.median(radius)
     is_whole = (np.minimum(along, along[-1] - along) > margin) & (lumen.distance_to_edge(points) > margin)
     diameter = 2 * (radius[is_whole] if is_whole.any() else radius)
-    row.trunk_state = SEEN if diameter.mean() >= _MEASURED_FROM_VOXELS * lumen.voxel_width else TOO_THIN
+    row.trunk_state = SEEN if diameter.mean() >= MEASURED_FROM_VOXELS * lumen.voxel_width else TOO_THIN
     if row.trunk_state == SEEN:
         row.trunk_mean_diameter_mm, row.trunk_least_diameter_mm = (
             float(diameter.mean()),
@@ -185,7 +179,7 @@ def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:
         else:
             row.place_ras_mm = np.median(shifts, axis=0) + usual[row.value]
             is_outside = lumen.distance_to_edge(row.place_ras_mm) < 1
-        could_hide = row.trunk in ("Acom", "Pcom") and lumen.voxel_width > THIN_SEGMENT_MM
+        could_hide = row.trunk in ("Acom", "Pcom", "A1", "P1") and lumen.voxel_width > THIN_SEGMENT_MM
         row.trunk_state = OUTSIDE if is_outside else TOO_THIN if could_hide else NOT_SEEN
         if row.state != SEEN:
             row.state = row.trunk_state

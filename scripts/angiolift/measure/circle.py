@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from angiolift.measure.artery_table import NOT_SEEN, SEEN, ArteryMeasures
+from angiolift.measure.artery_table import MEASURED_FROM_VOXELS, NOT_SEEN, SEEN, TOO_THIN, ArteryMeasures
 
 _SEGMENTS = {"Acom": "Acom"} | {
     f"{side}-{segment}": f"{side}-{kind}"
@@ -26,24 +26,27 @@ class CircleOfWillis:
     complete: bool | None  # None where a segment is outside the scan or too thin to tell
 
 
-def circle_of_willis(arteries: list[ArteryMeasures]) -> CircleOfWillis:
+def circle_of_willis(arteries: list[ArteryMeasures], voxel_width_mm: float) -> CircleOfWillis:
     rows = {row.artery.name: row for row in arteries}
     segments = {name: _segment(rows[artery]) for name, artery in _SEGMENTS.items()}
     states = {name: segment.state for name, segment in segments.items()}
 
-    def radius(artery: str) -> float:
-        return float(rows[artery].trunk_radius_mm.mean()) if rows[artery].trunk_length_mm else 0
+    def is_thinner(artery: str, other: str, share: float = 1) -> bool:
+        """Whether a trunk is known to be under this share of another's diameter."""
+        diameter = rows[artery].trunk_mean_diameter_mm or MEASURED_FROM_VOXELS * voxel_width_mm
+        is_known = rows[artery].trunk_state in (SEEN, TOO_THIN)
+        return is_known and diameter < share * (rows[other].trunk_mean_diameter_mm or 0)
 
     variants = []
     for side, other, word in (("R", "L", "right"), ("L", "R", "left")):
         if states[f"{side}-Pcom"] == rows[f"{side}-PCA"].state == SEEN:
             if states[f"{side}-P1"] == NOT_SEEN:
                 variants.append(f"fetal PCA on the {word}, with no P1 seen")
-            elif states[f"{side}-P1"] == SEEN and radius(f"{side}-Pcom") > radius(f"{side}-PCA"):
+            elif is_thinner(f"{side}-PCA", f"{side}-Pcom"):
                 variants.append(f"fetal PCA on the {word}, with a Pcom wider than the P1")
         if states[f"{side}-A1"] == NOT_SEEN and states[f"{other}-A1"] == SEEN:
             variants.append(f"A1 not seen on the {word}")
-        elif 0 < radius(f"{side}-ACA") < _NARROW_A1_SHARE * radius(f"{other}-ACA"):
+        elif is_thinner(f"{side}-ACA", f"{other}-ACA", _NARROW_A1_SHARE):
             variants.append(f"narrow A1 on the {word}")
     found = set(states.values())
     return CircleOfWillis(segments, variants, False if NOT_SEEN in found else found == {SEEN} or None)

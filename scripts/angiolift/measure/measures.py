@@ -121,7 +121,7 @@ def measure(mask: Mask, scan: str | Path | Nifti1Image | Scan | None = None) -> 
             lumen, tracing.vessels, named.values if is_head and has_sides else None, signal
         ),
         arteries=[row for row in arteries if has_sides or not row.artery.side],
-        circle_of_willis=circle_of_willis(arteries) if is_head and has_sides else None,
+        circle_of_willis=circle_of_willis(arteries, lumen.voxel_width) if is_head and has_sides else None,
         named_voxels=named,
         has_sides=has_sides,
         naming_note=named.note,

@@ -62,7 +62,7 @@ def name_arteries(mask: Mask) -> Nifti1Image:
 
 def given_names(label: Label, places: tuple[np.ndarray, ...]) -> NamedVoxels | None:
     marks, mark = np.unique(label.axes.orient(label.voxels)[places], return_inverse=True)
-    if not are_artery_values(marks.tolist()):
+    if not are_artery_values(marks.tolist(), label.names):
         return None
     return NamedVoxels(
         label, places, np.array([*map(as_artery_value, marks.tolist())], np.uint8)[mark], GIVEN
