@@ -148,10 +148,8 @@ def _measure_course(row: ArteryMeasures, course: ArteryCourse, tracing: Tracing)
     diameter = 2 * (radius[is_whole] if is_whole.any() else radius)
     row.trunk_state = SEEN if diameter.mean() >= MEASURED_FROM_VOXELS * lumen.voxel_width else TOO_THIN
     if row.trunk_state == SEEN:
-        row.trunk_mean_diameter_mm, row.trunk_least_diameter_mm = (
-            float(diameter.mean()),
-            float(diameter.min()),
-        )
+        row.trunk_mean_diameter_mm = float(diameter.mean())
+        row.trunk_least_diameter_mm = float(diameter.min())
 
 
 def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:
@@ -167,7 +165,12 @@ def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:
         for row in rows
         if row.trunk_length_mm and row.trunk != "VA"
     ]
-    basilar = table[VALUE_OF["BA"]]
+    basilar, lowest = table[VALUE_OF["BA"]], lumen.points[:, 2].min()
+
+    def room_at(place: np.ndarray) -> float:
+        """A resampled slab is padded, so the scan also ends where all vessels do."""
+        return min(float(lumen.distance_to_edge(place)), place[2] - lowest)
+
     for row in rows:
         if row.trunk_state:
             continue
@@ -175,10 +178,10 @@ def _explain_unseen(table: dict[int, ArteryMeasures], tracing: Tracing) -> None:
             is_outside = any(other.leaves_scan for other in rows)
         elif row.trunk == "VA" and basilar.trunk_length_mm:  # they begin where it ends, however the head lies
             row.place_ras_mm = basilar.points_ras_mm[0]
-            is_outside = lumen.distance_to_edge(row.place_ras_mm) < 2 * basilar.radius_mm.max()
+            is_outside = room_at(row.place_ras_mm) < 2 * basilar.radius_mm.max()
         else:
             row.place_ras_mm = np.median(shifts, axis=0) + usual[row.value]
-            is_outside = lumen.distance_to_edge(row.place_ras_mm) < 1
+            is_outside = room_at(row.place_ras_mm) < 1
         could_hide = row.trunk in ("Acom", "Pcom", "A1", "P1") and lumen.voxel_width > THIN_SEGMENT_MM
         row.trunk_state = OUTSIDE if is_outside else TOO_THIN if could_hide else NOT_SEEN
         if row.state != SEEN:

@@ -45,6 +45,10 @@ class Measures:
             "cerebral_length_mm": round(sum(a.length_mm or 0 for a in seen), 3) if seen else None,
         }
 
+    def finding_counts(self) -> dict[str, int]:
+        kinds = [finding.kind for finding in self.findings]
+        return {f"{kind}s": kinds.count(kind) for kind in ("narrowing", "bulge", "gap")}
+
     def artery_rows(self) -> list[dict[str, Any]]:
         return [artery.row() for artery in self.arteries]
 
