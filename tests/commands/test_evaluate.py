@@ -1,3 +1,4 @@
+import nibabel
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -50,6 +51,17 @@ def test_probabilities_are_cut_at_one_half_and_a_scan_is_refused(folders, tmp_pa
     assert f"\ndice               {dice(chances >= 0.5, phantom().label):.4f}" in out and "graded" in err
     with pytest.raises(SystemExit, match="not a mask"):
         command("evaluate", write_scan(tmp_path / "scan.nii"), label)
+
+
+@pytest.mark.parametrize("is_label_cropped", [False, True])
+def test_a_mask_that_its_editor_cropped_is_scored_whole(tmp_path, capsys, is_label_cropped):
+    whole = nibabel.load(write_scan(tmp_path / "whole.nii", label=True))
+    whole.slicer[:30].to_filename(tmp_path / "mask.nii")
+    whole.slicer[20 * is_label_cropped :].to_filename(tmp_path / "label.nii")
+    command("evaluate", tmp_path / "mask.nii", tmp_path / "label.nii")
+    x = np.indices(whole.shape)[0]
+    expected = dice(phantom().label & (x < 30), phantom().label & (x >= 20 * is_label_cropped))
+    assert f"\ndice               {expected:.4f}" in capsys.readouterr().out
 
 
 def test_named_arteries_are_scored_name_by_name(folders, tmp_path, capsys):

@@ -61,6 +61,13 @@ def test_a_scan_and_its_label_cannot_change_places(tmp_path):
     assert "the same as its label" in refusal(load_case, Case("twice", label, label))
 
 
+def test_a_label_that_its_editor_cropped_is_read_onto_its_scan(tmp_path):
+    cropped = nibabel.load(write_scan(tmp_path / "whole.nii", label=True)).slicer[10:40, 5:]
+    label = write_itk(tmp_path / "a.seg.nrrd", np.asarray(cropped.dataobj), cropped.affine)
+    _, read = load_case(Case("a", write_scan(tmp_path / "a.nii"), label))
+    assert read.sum() == cropped.get_fdata().sum() and np.array_equal(read[10:40, 5:], cropped.dataobj)
+
+
 def test_an_interpolated_label_is_cut_at_one_half(tmp_path, caplog):
     blurred = gaussian_filter(np.float32(phantom().label), 0.6)
     case = Case(

@@ -6,7 +6,7 @@ import pytest
 
 from angiolift.datasets import load_case, pair_masks, read_dataset, split_from_lists
 from tests.datasets.sets import VESSELS, names, sizes, write_set
-from tests.io.builders import refusal, volume, write_dicom, write_itk, write_nifti
+from tests.io.builders import refusal, write_dicom, write_itk, write_nifti
 
 
 def entries(numbers, **fields):
@@ -67,7 +67,7 @@ def test_formats_name_endings_and_hidden_files_may_be_mixed(tmp_path):
 def test_every_fault_is_listed_in_one_refusal(tmp_path):
     write_set(tmp_path, 6)
     (tmp_path / "labels/s00.nii.gz").unlink()
-    write_nifti(tmp_path / "labels/s01.nii.gz", volume((4, 4, 4)))
+    write_nifti(tmp_path / "labels/s01.nii.gz", np.uint8(VESSELS), np.eye(4))
     (tmp_path / "images/s02.nii.gz").write_text("cut")
     write_nifti(tmp_path / "labels/s03.nii")
     write_nifti(tmp_path / "images/s04_0001.nii.gz")

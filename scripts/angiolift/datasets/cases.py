@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from nibabel.nifti1 import Nifti1Image
 
 from angiolift.errors import InputError, refuse
-from angiolift.io import Scan, load_scan, not_finite_notes, read_label, read_scan
+from angiolift.io import Scan, not_finite_notes, read_label, read_scan
 from angiolift.painting.pictures import painted_name
 
 Result = TypeVar("Result")
@@ -25,29 +24,32 @@ class Case:
     label: Path  # A 3D label, or one of the three pictures of a painted one.
     part: str = field(default="", compare=False)  # Of a split, such as "training".
 
+    def __post_init__(self) -> None:
+        for name in ("image", "label"):  # MONAI's datalists hold text.
+            object.__setattr__(self, name, Path(getattr(self, name)))
+
     @property
     def is_painted(self) -> bool:
         return painted_name(self.label) is not None
 
 
-def load_case(case: Case, *, label_values: Collection[float] | None = None) -> tuple[Nifti1Image, np.ndarray]:
+def load_case(case: Case, *, label_values: Collection[float] | None = None) -> tuple[Scan, np.ndarray]:
     """The scan, and on its grid the voxels whose label is in `label_values` (by default, not zero)."""
-    image = load_scan(case.image)
-    scan = read_scan(image)
+    scan = read_scan(case.image)
     if case.is_painted:
         from angiolift.painting.lifting import load_painted  # SciPy is slow to import.
 
-        return image, load_painted(case.label, scan)
+        return scan, load_painted(case.label, scan)
     label = read_label(case.label, scan)
     if np.array_equal(scan.voxels, label.voxels):
         raise InputError(f"{case.image}: the same as its label, {case.label}. Give the scan as the image.")
     _tell(case.label, label.notes)
-    return image, label.vessels(label_values)
+    return scan, label.vessels(label_values)
 
 
 def load_cases(
     cases: Sequence[Case],
-    convert: Callable[[Case, Nifti1Image, np.ndarray], Result],
+    convert: Callable[[Case, Scan, np.ndarray], Result],
     label_values: Collection[float] | None = None,
     *,
     known_faults: Sequence[str] = (),
@@ -63,13 +65,12 @@ def load_cases(
     first_with: dict[bytes, Case] = {}
     for case in cases:
         try:
-            image, label = load_case(case, label_values=label_values)
-            scan = read_scan(image)
+            scan, label = load_case(case, label_values=label_values)
             _tell(case.image, [*scan.notes, *not_finite_notes(scan.voxels)])
             has_vessels.append(label.any())
             if (first := first_with.setdefault(_fingerprint(scan), case)).part != case.part:
                 raise InputError(in_two_parts(first, case))
-            results.append(convert(case, image, label))
+            results.append(convert(case, scan, label))
         except InputError as error:
             faults.append(str(error))
     if has_vessels and not any(has_vessels):

@@ -2,16 +2,10 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-from nibabel import Nifti1Image
-from nibabel.affines import apply_affine, from_matvec
 
 from angiolift.cohort.jobs import PROBABILITIES
 from angiolift.datasets import Case, pair_masks, refuse_absent_values
@@ -21,7 +15,7 @@ from angiolift.evaluation.by_artery import BY_ARTERY, score_arteries, summarise_
 from angiolift.evaluation.metrics import FIGURES, score
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
 from angiolift.files import refuse_existing, refuse_file_as_folder, write_table
-from angiolift.io import Label, find_masks, read_label, scan_name
+from angiolift.io import find_masks, on_one_grid, read_label, scan_name
 from angiolift.threads import THREADS
 
 
@@ -91,26 +85,10 @@ def _pair(masks: Path, labels: Path) -> tuple[list[Case], list[str]]:
 def _score_case(case: Case, label_values: list[float] | None, arteries: bool) -> _Scored:
     row = {"name": case.name, "mask": str(case.image), "label": str(case.label)}
     try:
-        mask, label = _on_one_grid(read_label(case.image), case.label)
+        mask, label = on_one_grid(read_label(case.image), read_label(case.label))
         figures = score(mask.vessels(), label.vessels(label_values), mask.affine)
         by_artery = [{"name": case.name, **each} for each in score_arteries(mask, label, insist=arteries)]
     except (InputError, OSError, MemoryError) as error:
         return _Scored(row | {"cause": describe(error)})
     notes = [f"{each.source}: {note}" for each in (mask, label) for note in each.notes]
     return _Scored(row | figures, by_artery, notes)
-
-
-def _on_one_grid(mask: Label, path: Path) -> tuple[Label, Label]:
-    """The mask's grid, grown where an editor has cropped it to less than the label's."""
-    with suppress(InputError):
-        return mask, read_label(path, mask)
-    label = read_label(path)
-    corners = list(product(*((0, size - 1) for size in label.shape)))
-    indices = np.rint(apply_affine(np.linalg.inv(mask.affine) @ label.affine, corners)).astype(int)
-    before, after = -indices.min(axis=0), indices.max(axis=0) + 1 - mask.shape
-    if (np.maximum(before, after) < np.ptp(indices, axis=0)).all():  # They overlap.
-        margins = np.column_stack([before, after]).clip(min=0)
-        affine = mask.affine @ from_matvec(np.eye(3), -margins[:, 0])
-        grown = Nifti1Image(np.pad(mask.voxels, margins), affine, dtype=mask.voxels.dtype)
-        mask = replace(read_label(grown), source=mask.source, notes=mask.notes, names=mask.names)
-    return mask, read_label(path, mask)

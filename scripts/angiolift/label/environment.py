@@ -16,7 +16,7 @@ _WITHOUT_DEPENDENCIES = ("monailabel==0.8.5", "pydicom-seg==0.4.1")
 def prepare_environment(folder: Path) -> Path:
     """Make the environment, unless it is already as it should be, and return its Python."""
     paths = sysconfig.get_paths("venv", vars={"base": str(folder), "platbase": str(folder)})
-    python = Path(paths["scripts"]) / "python"
+    python = Path(paths["scripts"]) / ("python.exe" if os.name == "nt" else "python")
     below = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
     layer = "".join(f"import site; site.addsitedir({path!a})\n" for path in below)
     stamp, wanted = folder / "installed.txt", f"{layer}{_WITHOUT_DEPENDENCIES}\n{_REQUIREMENTS.read_text()}"

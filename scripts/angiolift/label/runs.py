@@ -9,13 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from angiolift.errors import unknown
-from angiolift.pipeline.model import WEIGHTS
+from angiolift.io import Scan
+from angiolift.pipeline.model import WEIGHTS, describe_model
 from angiolift.training.history import read_history
 from angiolift.training.plan import PLAN
 
 LATEST = "latest"
 SHIPPED = "shipped"
 CHOICE = "model_filename"  # The name that MONAI Label's clients know from other bundles.
+
+
+def option(request: dict[str, Any], name: str) -> Any:
+    """A client may send a menu back whole, which means its first item."""
+    value = request.get(name)
+    return value[0] if isinstance(value, list) and value else value
 
 
 class Runs:
@@ -28,12 +35,15 @@ class Runs:
         """Slicer shows a list as a menu, with its first item chosen."""
         return [LATEST, SHIPPED, *self._newest_first()]
 
-    def chosen(self, request: dict[str, Any]) -> Path | None:
-        """The run that a request names, or None for the shipped weights."""
-        name = request.get(CHOICE) or LATEST
-        name = name[0] if isinstance(name, list) else name
+    def chosen(self, request: dict[str, Any], scan: Scan | None = None) -> Path | None:
+        """The run that a request names, or None for the shipped weights. `latest` is one fit for `scan`."""
+        name = option(request, CHOICE) or LATEST
         if name == LATEST:
-            name = next((run for run in self._newest_first() if not self._mark(run).exists()), SHIPPED)
+            finished = (run for run in self._newest_first() if not self._mark(run).exists())
+            fit = (
+                run for run in finished if not (scan and describe_model(self.folder / run).unfit_for(scan))
+            )
+            name = next(fit, SHIPPED)
         if name not in self.choices():
             raise unknown("model", str(name), self.choices())
         return None if name == SHIPPED else self.folder / name

@@ -1,0 +1,1 @@
+from angiolift.label.app import VesselApp  # noqa: F401
