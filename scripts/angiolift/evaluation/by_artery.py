@@ -7,26 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from angiolift.artery_values import ARTERIES, are_artery_values, as_artery_value
+from angiolift.artery_values import ARTERIES, are_artery_values
 from angiolift.errors import InputError
 from angiolift.evaluation.metrics import score
 from angiolift.files import write_table
-from angiolift.io import Label, places_of
+from angiolift.io import Label, places_of, voxels
 
 BY_ARTERY = ("metrics_by_artery.csv", "summary_by_artery.csv")
 _FIGURES = ("dice", "centreline_dice", "hd95_mm")
 
-_Named = tuple[np.ndarray, np.ndarray]  # (N, 3) indices, and the artery value of each.
-
 
 def score_arteries(mask: Label, label: Label, *, insist: bool) -> Iterator[dict[str, Any]]:
     """A row for each artery that either has. None unless both name arteries, or with `insist`."""
-    true = _named(label)
-    if true is None and insist:
-        raise InputError(f"{label.source}: holds no artery values, so cannot be scored name by name.")
-    found = true and (_named(mask) or (_name(mask) if insist else None))
-    if true is None or found is None:
+    if not _names_arteries(label):
+        if insist:
+            raise InputError(f"{label.source}: holds no artery values, so cannot be scored name by name.")
         return
+    if not (insist or _names_arteries(mask)):
+        return
+    found, true = _named(mask), _named(label)
     for value, artery in ARTERIES.items():
         sides = [indices[values == value] for indices, values in (found, true)]
         if len(both := np.vstack(sides)):
@@ -64,18 +63,15 @@ def summarise_arteries(rows: Sequence[Mapping[str, Any]], folder: Path | None) -
                 (folder / name).unlink(missing_ok=True)  # That of other masks.
 
 
-def _named(label: Label) -> _Named | None:
-    places = places_of(label.vessels())
-    marks, mark = np.unique(label.voxels[places], return_inverse=True)
-    if not are_artery_values(marks.tolist()):
-        return None
-    return np.column_stack(places), np.array([as_artery_value(value) for value in marks.tolist()])[mark]
+def _names_arteries(label: Label) -> bool:
+    return label.voxels.max() > 1 and are_artery_values(np.unique(label.voxels[label.vessels()]).tolist())
 
 
-def _name(mask: Label) -> _Named:
+def _named(label: Label) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 3) indices, and the artery value of each: its own, or else the model's."""
     from angiolift.measure import name_arteries  # Slow to import.
 
-    values = np.asarray(name_arteries(mask.on_grid(mask.voxels)).dataobj)
+    values = voxels(name_arteries(label))
     places = places_of(values != 0)
     return np.column_stack(places), values[places]
 
