@@ -5,8 +5,9 @@ output_dir: null
 split: null  # test, val, all or train. By default the first part that the set has, less what the model trained on.
 label_values: null  # The label values that are vessel. By default, all but zero.
 model: null  # A run folder. By default, this bundle's models/.
-device: null  # CUDA where there is one.
+device: null  # CUDA where it works.
 threshold: null  # The pipeline's own, 0.5.
+force: false  # Also take a scan that is no angiogram, or that the model is unfit for.
 overwrite: false
 bundle_root: null  # The folder above this file.
 
@@ -21,20 +22,28 @@ segmenter:
   model: "@model"
   device: "@device"
   threshold: "@threshold"
+  force: "@force"
+  any_model: true
+gives_masks: $@segmenter.model.info.gives_masks  # Not so with mip2d, which is scored on MIPs.
 network_def: $@segmenter.model.network
 network: $@network_def.to(@segmenter.device)
 
 preprocessing:
   _target_: Compose
   transforms:
-    - {_target_: angiolift.bundle.transforms.LoadScand, _requires_: "@find_code", label_values: "@label_values"}
+    - {_target_: angiolift.bundle.transforms.LoadScand, label_values: "@label_values", check: $@segmenter.admit}
+    - $@segmenter.model.preprocessing  # Those that train.yaml listed and model.json records.
 inferer:
-  _target_: angiolift.pipeline.inferer.ScanInferer
-  spacing_mm: $@segmenter.model.info.spacing_mm
+  _target_: angiolift.pipeline.inferer.NetworkInferer
+  window: $@segmenter.model.info.window
+  joins_pieces: $@segmenter.model.info.joins_pieces
 postprocessing:
   _target_: Compose
   transforms:
-    - {_target_: angiolift.bundle.transforms.MaskScand, segmenter: "@segmenter", probabilities: true}  # For the loss.
+    - _target_: angiolift.bundle.transforms.MaskScand
+      _disabled_: $not @gives_masks
+      segmenter: "@segmenter"
+      probabilities: true  # For the loss.
 
 dataset:
   _target_: Dataset
@@ -44,6 +53,7 @@ dataset:
     dataset_dir: "@dataset_dir"
     split: "@split"
     model: "@model"
+    label_values: "@label_values"
   transform: "@preprocessing"
 dataloader:
   _target_: angiolift.bundle.engine.CohortLoader
@@ -51,9 +61,12 @@ dataloader:
   segmenter: "@segmenter"
   output_dir: "@output_dir"
   overwrite: "@overwrite"
-  recipe: {label_values: $str(@label_values)}
+  recipe:
+    label_values: $str(@label_values)
+    overlay: {_target_: angiolift.bundle.swaps.overlay_digest, config: evaluate.yaml}
 handlers:
-  - {_target_: angiolift.bundle.handlers.ScoreWriter, _requires_: "@find_code"}
+  - {_target_: angiolift.bundle.handlers.ScoreWriter, _disabled_: $not @gives_masks}
+  - {_target_: angiolift.bundle.handlers.ProjectionScoreWriter, _disabled_: "@gives_masks"}
 evaluator:
   _target_: angiolift.bundle.engine.CohortEvaluator
   device: $@segmenter.device
@@ -62,21 +75,10 @@ evaluator:
   inferer: "@inferer"
   postprocessing: "@postprocessing"
   val_handlers: "@handlers"
-# For mip2d, which gives no mask.
-projection_evaluator:
-  _target_: angiolift.bundle.projections.ProjectionEvaluator
-  data: "@dataset#data"
-  model: "@model"
-  output_dir: "@output_dir"
-  device: "@device"
-  threshold: "@threshold"
-  label_values: "@label_values"
-  overwrite: "@overwrite"
-chosen_evaluator: {_target_: angiolift.bundle.settings.evaluator_for, bundle_root: "@bundle_root", model: "@model"}
 
 evaluating:
   _target_: angiolift.bundle.overrides.run_engine
   _requires_: "@find_code"
   config: evaluate.yaml
-  engine: chosen_evaluator
+  engine: evaluator
 run: "@evaluating"

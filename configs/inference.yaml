@@ -3,7 +3,7 @@
 dataset_dir: null  # Searched to any depth; each image file or DICOM angiogram is a scan. Or a BIDS root.
 output_dir: null
 model: null  # A run folder. By default, this bundle's models/.
-device: null  # CUDA where there is one.
+device: null  # CUDA where it works.
 series: null  # Which volume of a DICOM study to read: its number, or part of its description.
 threshold: null  # The pipeline's own, 0.5.
 arteries: false  # Artery values in place of 0 and 1.
@@ -28,14 +28,17 @@ segmenter:
 network_def: $@segmenter.model.network
 network: $@network_def.to(@segmenter.device)
 
-# The scan stays on its own grid: the inferer orients, resamples and normalises, and undoes all three.
 preprocessing:
   _target_: Compose
   transforms:
-    - {_target_: angiolift.bundle.transforms.LoadScand, _requires_: "@find_code", series: "@series"}
+    - {_target_: angiolift.bundle.transforms.LoadScand, series: "@series", check: $@segmenter.admit}
+    # Those that train.yaml listed and model.json records: by default Orientd, MeasureLevelsd, Resampled, Normalised.
+    - $@segmenter.model.preprocessing
 inferer:
-  _target_: angiolift.pipeline.inferer.ScanInferer
-  spacing_mm: $@segmenter.model.info.spacing_mm
+  _target_: angiolift.pipeline.inferer.NetworkInferer
+  window: $@segmenter.model.info.window
+  joins_pieces: $@segmenter.model.info.joins_pieces
+# MaskScand returns to the scan's own grid.
 postprocessing:
   _target_: Compose
   transforms:
@@ -56,6 +59,8 @@ dataloader:
   format: "@format"
   probabilities: "@probabilities"
   overwrite: "@overwrite"
+  recipe:
+    overlay: {_target_: angiolift.bundle.swaps.overlay_digest, config: inference.yaml}
 handlers:
   - {_target_: angiolift.bundle.handlers.MaskWriter, _requires_: "@find_code"}
 evaluator:

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from angiolift.datasets import load_case, read_dataset
-from angiolift.io import VIEW_AXES, read_scan, upright
+from angiolift.io import VIEW_AXES, upright
 from angiolift.painting.pictures import picture_paths
 
 # name: training set, minutes, further options
@@ -65,7 +65,7 @@ def paint(labelled: Path, copy: Path) -> None:
     angiolift("mips", copy / "images", "--output", copy / "labels")
     for case in read_dataset(labelled).cases:
         scan, label = load_case(case)
-        ras = read_scan(scan).axes.orient(label)
+        ras = scan.axes.orient(label)
         for view, path in picture_paths(copy / "labels", case.name).items():
             picture = np.array(Image.open(path))
             picture[upright(ras.any(VIEW_AXES[view]))] = (255, 0, 0)

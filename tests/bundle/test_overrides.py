@@ -1,9 +1,11 @@
+from contextlib import suppress
+
 import monai.bundle
 import pytest
 
 from angiolift.files import BUNDLE_ROOT
 from tests.bundle.examples import example
-from tests.cohort.scans import in_ras, run_config, write_scan
+from tests.cohort.scans import in_ras, read_table, run_config, write_scan, write_set
 
 
 @pytest.mark.parametrize("config", ["inference.yaml", "evaluate.yaml", "train.yaml"])
@@ -29,8 +31,8 @@ def test_bad_overrides_are_refused_in_one_line_before_any_work(
 
 
 def test_a_misspelt_argument_of_a_component_is_refused():
-    with pytest.raises(SystemExit, match="did you mean --inferer#spacing_mm"):
-        run_config("inference.yaml", **{"inferer#spacing": 1})
+    with pytest.raises(SystemExit, match="did you mean --inferer#window"):
+        run_config("inference.yaml", **{"inferer#windows": 1})
 
 
 @pytest.mark.parametrize("config", ["inference.yaml", "evaluate.yaml"])
@@ -60,3 +62,29 @@ def test_an_overlay_may_bring_its_own_ids_and_transforms(tmp_path):
     files = [str(BUNDLE_ROOT / "configs" / "inference.yaml"), str(tmp_path / "overlay.yaml")]
     monai.bundle.run(config_file=files, logging_file=False, dataset_dir=scans, output_dir=tmp_path / "one")
     assert 0 < in_ras(tmp_path / "one" / "a.nii.gz").sum() < in_ras(tmp_path / "all" / "a.nii.gz").sum()
+
+
+@pytest.mark.parametrize(
+    ("config", "table"), [("inference.yaml", "masks.csv"), ("evaluate.yaml", "metrics.csv")]
+)
+def test_masks_made_with_another_overlay_do_not_count_as_finished(tmp_path, config, table):
+    scans = write_set(tmp_path / "set", 1) / ("images" if table == "masks.csv" else "")
+    usual = (BUNDLE_ROOT / "configs" / config).read_text()
+    largest = "{_target_: KeepLargestConnectedComponentd, keys: pred, connectivity: %d}"
+
+    def run(text, overlay="threshold: null"):
+        (tmp_path / config).write_text(text)
+        (tmp_path / "overlay.yaml").write_text(overlay)
+        files = [str(tmp_path / config), str(tmp_path / "overlay.yaml")]
+        with suppress(SystemExit):
+            monai.bundle.run(
+                config_file=files, logging_file=False, dataset_dir=scans, output_dir=tmp_path / "out"
+            )
+        return read_table(tmp_path / "out" / table)[0]["status"]
+
+    first, second = (f"+postprocessing#transforms: [{largest % reach}]" for reach in (1, 3))
+    assert [run(usual, overlay) for overlay in (first, first, second)] == ["done", "skipped", "failed"]
+    assert run(usual) == "failed"
+    assert run(usual, "overwrite: true") == "done"
+    edited = usual.replace("\ndataset:\n", f"    - {largest % 1}\ndataset:\n")
+    assert [run(text) for text in (edited, usual)] == ["failed", "skipped"]

@@ -9,8 +9,9 @@ from typing import Any
 from monai.data import Dataset
 from monai.engines import IterationEvents, SupervisedEvaluator
 
-from angiolift.bundle.overrides import as_flag, as_path
+from angiolift.bundle.projections import TableFolder
 from angiolift.bundle.settings import list_scans
+from angiolift.bundle.values import as_flag, as_path
 from angiolift.cohort.layout import MaskFiles
 from angiolift.cohort.masks import MASKS, MaskFolder
 from angiolift.errors import InputError
@@ -42,7 +43,7 @@ class CohortLoader:
         self.dataset, self.recipe, self.series = dataset, recipe or {}, series
         self.root, self.output = as_path("dataset_dir", dataset_dir), as_path("output_dir", output_dir)
         files = MaskFiles(format, as_flag("arteries", arteries), as_flag("probabilities", probabilities))
-        self.masks = MaskFolder(
+        self.masks = (MaskFolder if segmenter.model.info.gives_masks else TableFolder)(
             self.output or Path(), segmenter, files, series=series, overwrite=as_flag("overwrite", overwrite)
         )
         self.tables: Sequence[str] = (MASKS,)

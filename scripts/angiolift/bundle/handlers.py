@@ -12,6 +12,7 @@ from angiolift.cohort import Outcome
 from angiolift.cohort.masks import MASKS, MaskFolder
 from angiolift.cohort.records import Row
 from angiolift.evaluation.metrics import score
+from angiolift.evaluation.projections import Projections
 from angiolift.evaluation.summary import METRICS, SUMMARY, summarise
 from angiolift.io import voxels
 from angiolift.pipeline.segmenter import Segmentation
@@ -61,3 +62,11 @@ class ScoreWriter(MaskWriter):
             masks = engine.loader.masks
             engine.state.metrics |= summarise([outcome.row for outcome in outcomes], masks.folder)
             masks.conclude(outcomes, METRICS)
+
+
+class ProjectionScoreWriter(ScoreWriter):
+    """Scores the logits in "pred" against the MIPs of the label, and writes no mask."""
+
+    def write(self, masks: MaskFolder, item: dict[str, Any]) -> Row:
+        found = Projections.of(item["image"], item["label"], item["pred"])
+        return {"scored_on": "projections"} | found.score(masks.segmenter.threshold)

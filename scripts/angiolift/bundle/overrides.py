@@ -24,13 +24,12 @@ from monai.bundle.utils import merge_kv
 
 from angiolift.bundle.checks import check_overrides
 from angiolift.bundle.running import CONFIGS, RunningConfig, running_config
-from angiolift.bundle.values import as_flag, as_number, as_path  # noqa: F401
 from angiolift.cohort.runner import first_cause
 from angiolift.errors import InputError, brief_errors
 
 # A bundle packed by 0.1.0 calls on whichever angiolift is installed. Its configs are known by these ids,
 # and today's stand in for them.
-_REPLACED = {"train": "source"}
+_REPLACED = {"train": "source", "evaluate": "chosen_evaluator"}
 
 
 def run_engine(config: str, engine: str) -> None:
@@ -59,8 +58,7 @@ def run_config(config: str, overrides: dict[str, Any], overlays: Sequence[Path] 
 def _run(running: RunningConfig, config: str, engine: str) -> None:
     with _unwrapped_errors():
         check_overrides(running.parser.get(), running.declared(config), run_id=running.run_id)
-        built = running.parser.get_parsed_content(engine)
-        (running.parser.get_parsed_content(built) if isinstance(built, str) else built).run()
+        running.parser.get_parsed_content(engine).run()
 
 
 def _read_overlay(path: Path) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What an overlay has swapped, by name and with plain arguments, so that a run can record it."""
 
+import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pydoc import locate
 from typing import Any
 
@@ -15,6 +16,7 @@ from angiolift.training.plan import Swaps
 
 _READER = "angiolift.bundle.transforms.LoadScand"
 _OUR_STEPS = "angiolift.pipeline.steps."
+_USUAL_TARGETS = ("angiolift.", "Compose", "Dataset", "CacheDataset")
 # The plan and the split keep these.
 _KEPT_ELSEWHERE = ("train#dataset#data", "validate#dataset#data", "train#trainer#max_epochs")
 
@@ -26,11 +28,30 @@ def find_swaps(config: str) -> Swaps:
     steps = _steps(parser)
     Preprocessing(steps)
     is_ours = _referred(parser, "network_def") == declared["network_def"]
-    overlay = overlay_of(config, without=_KEPT_ELSEWHERE)
+    overlay = _overlay_of(config, without=_KEPT_ELSEWHERE)
     return Swaps(None if is_ours else _network(parser), steps, _steps(ConfigParser(declared)), overlay)
 
 
-def overlay_of(config: str, without: Collection[str] = ()) -> dict[str, Any]:
+def overlay_digest(config: str) -> str | None:
+    """What decides masks beside the settings, as a checksum. None if nothing does, as with the command.
+
+    Components that are not ours count wherever they stand, since the config itself may have been edited.
+    """
+    given = {name: value for name, value in running_config().parser.get().items() if name != "handlers"}
+    changes = [_overlay_of(config, without=("dataset#data", "handlers")), list(_others_components(given))]
+    text = json.dumps(changes, sort_keys=True, default=_without_address)
+    return hashlib.sha256(text.encode()).hexdigest() if any(changes) else None
+
+
+def _others_components(config: Any) -> Iterator[dict[str, Any]]:
+    if ConfigComponent.is_instantiable(config) and not str(config["_target_"]).startswith(_USUAL_TARGETS):
+        yield config
+    elif isinstance(config, dict | list):
+        for part in config.values() if isinstance(config, dict) else config:
+            yield from _others_components(part)
+
+
+def _overlay_of(config: str, without: Collection[str]) -> dict[str, Any]:
     """Whatever differs from the config, but for the settings at its head, as JSON values."""
     running = running_config()
     ids = list(running.declared(config))

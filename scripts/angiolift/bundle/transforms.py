@@ -1,6 +1,6 @@
-"""The two ends of the pipeline as MONAI transforms. `ScanInferer` goes between them."""
+"""The two ends of the pipeline as MONAI transforms. A model's preprocessing and network go between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from angiolift.bundle.values import as_flag, as_label_values
 from angiolift.datasets import Case, load_case
 from angiolift.io import Scan, read_scan, voxels
 from angiolift.pipeline.segmenter import Segmenter
-from angiolift.pipeline.steps import as_tensor
+from angiolift.pipeline.steps import Item, as_tensor, with_meta
 
 default_collate_fn_map[Scan] = lambda scans, **_: scans  # Torch's way to let a loader batch a new type.
 
@@ -21,49 +21,59 @@ class LoadScand(Transform):
     """Reads "image", and "label" if there is one, in any format and with all of angiolift's checks.
 
     "image" becomes a `MetaTensor` `(1, X, Y, Z)` of stored values, and "label" a boolean one on the same
-    grid. "scan" keeps the header, from which a mask takes its grid.
+    grid. "scan" and "scan_label" keep both as they were read, whatever later transforms do.
+
+    Args:
+        check: Raises for a scan that should go no further, as `Segmenter.admit` does.
     """
 
     def __init__(
-        self, series: int | str | None = None, label_values: Sequence[float] | float | None = None
+        self,
+        series: int | str | None = None,
+        label_values: Sequence[float] | float | None = None,
+        check: Callable[[Scan], object] | None = None,
     ) -> None:
-        self.series = series
-        self.label_values = as_label_values(label_values)
+        self.series, self.label_values, self.check = series, as_label_values(label_values), check
 
-    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
-        if "affine" in data:  # A phantom, which comes ready.
-            return dict(data)
-        volumes, data = {}, dict(data)
-        source = data.pop("source", None)  # One of a study's angiograms, in a folder run.
-        if data.get("label"):
-            case = Case("", data["image"], data["label"])
-            scan, volumes["label"] = load_case(case, label_values=self.label_values)
-            scan = read_scan(scan)
+    def __call__(self, data: Mapping[str, Any]) -> Item:
+        item = dict(data)
+        if "affine" in item:  # A phantom, which comes ready.
+            return item
+        source = item.pop("source", None)  # One of a study's angiograms, in a folder run.
+        if path := item.pop("label", None):
+            scan, label = load_case(Case("", item["image"], path), label_values=self.label_values)
+            item["label"] = item["scan_label"] = label[None]
         else:
-            scan = source.read() if source else read_scan(data["image"], series=self.series)
-        volumes["image"] = scan.voxels
-        affine = scan.affine
+            scan = source.read() if source else read_scan(item["image"], series=self.series)
+        if self.check:
+            self.check(scan)
         # MONAI Label writes its mask with the original affine and shape.
-        meta = {"affine": affine, "original_affine": affine, "spatial_shape": scan.shape}
-        meta["filename_or_obj"] = str(data["image"])
-        tensors = {key: MetaTensor(as_tensor(value)[None], meta=dict(meta)) for key, value in volumes.items()}
-        return {**data, **tensors, "scan": scan}
+        meta = {
+            "original_affine": scan.affine,
+            "spatial_shape": scan.shape,
+            "filename_or_obj": str(item["image"]),
+        }
+        return with_meta(item | {"image": scan.voxels[None], "affine": scan.affine, "scan": scan}, meta)
 
 
 class MaskScand(Transform):
-    """Turns the logits in "pred" into a uint8 mask, and adds "warnings" and "probabilities" (or None)."""
+    """Turns the logits in "pred", on the grid of "image", into a uint8 mask on the scan's own.
+
+    "label" returns to that grid too. It adds "warnings", "notes" and "probabilities" (or None).
+    """
 
     def __init__(self, segmenter: Segmenter, probabilities: bool | str = False) -> None:
         self.segmenter, self.probabilities = segmenter, as_flag("probabilities", probabilities)
 
-    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+    def __call__(self, data: Mapping[str, Any]) -> Item:
         scan, logits = self.segmenter.admit(data["scan"]), data["pred"].as_tensor()[0]
         result = self.segmenter.finish(scan, logits, data["image"].affine.cpu().numpy(), self.probabilities)
-        mask = MetaTensor(as_tensor(voxels(result.mask))[None], affine=torch.from_numpy(scan.affine))
-        return {
-            **data,
-            "pred": mask,
-            "warnings": result.warnings,
-            "notes": result.notes,
-            "probabilities": result.probabilities,
+        volumes = {"pred": voxels(result.mask)[None]} | (
+            {"label": data["scan_label"]} if "label" in data else {}
+        )
+        placed = {
+            key: MetaTensor(as_tensor(value), affine=torch.tensor(scan.affine))
+            for key, value in volumes.items()
         }
+        said = {"warnings": result.warnings, "notes": result.notes}
+        return {**data, **placed, **said, "probabilities": result.probabilities}

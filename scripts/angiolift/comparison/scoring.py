@@ -16,7 +16,7 @@ from angiolift.evaluation.metrics import score
 from angiolift.evaluation.picture import error_picture
 from angiolift.evaluation.projections import Projections, segment_projections
 from angiolift.files import atomic_path, write_table
-from angiolift.io import Scan, read_scan, voxels
+from angiolift.io import Scan, voxels
 from angiolift.pipeline.model import load_model
 from angiolift.pipeline.segmenter import Segmenter
 from angiolift.training.history import read_history
@@ -36,7 +36,6 @@ def score_run(run: Path, device: str, label_values: list[float] | None) -> dict[
     rows: list[dict[str, Any]] = []
     for case in cases:
         scan, label = load_case(case, label_values=label_values)
-        scan = read_scan(scan)
         if not rows:  # This also warms up.
             memory = peak_bytes(partial(segment, scan, label), device)
         began = time.perf_counter()

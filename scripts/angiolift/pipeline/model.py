@@ -73,15 +73,18 @@ def load_model(model: ModelName = None) -> Model:
     return Model(name, digest, info, described(network.eval(), info), preprocessing, licence)
 
 
-def load_volumetric_model(model: Model | ModelName = None) -> Model:
+def load_volumetric_model(model: ModelName = None) -> Model:
     """`load_model`, for any use that ends in a 3D mask."""
-    loaded = model if isinstance(model, Model) else load_model(model)
-    if not loaded.info.gives_masks:
+    return giving_masks(load_model(model))
+
+
+def giving_masks(model: Model) -> Model:
+    if not model.info.gives_masks:
         raise InputError(
-            f"{loaded.name}: a {loaded.info.architecture} model segments MIPs, not volumes, and gives no "
+            f"{model.name}: a {model.info.architecture} model segments MIPs, not volumes, and gives no "
             "mask; score it with configs/evaluate.yaml, or use another architecture"
         )
-    return loaded
+    return model
 
 
 def described(network: Any, info: ModelInfo) -> nn.Module:

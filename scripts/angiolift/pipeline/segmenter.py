@@ -14,7 +14,7 @@ from angiolift.errors import InputError
 from angiolift.io import Scan, places_of, read_scan
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.doubts import as_warnings, verdict_on
-from angiolift.pipeline.model import Model, ModelName, load_volumetric_model
+from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volumetric_model
 from angiolift.pipeline.plausibility import Verdict
 from angiolift.pipeline.predict import predict
 from angiolift.pipeline.resampling import shape_within, to_ras_grid, voxel_size
@@ -51,7 +51,7 @@ class Segmenter:
     ) -> None:
         self.threshold, self.force = checked_threshold(threshold), force
         self.device = choose_device(device)
-        self.model = load_volumetric_model(model)
+        self.model = model if isinstance(model, Model) else load_volumetric_model(model)
         self.model.network.to(self.device)
 
     def __call__(self, scan: str | Path | Nifti1Image | Scan, *, probabilities: bool = False) -> Segmentation:
@@ -61,7 +61,7 @@ class Segmenter:
             {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         )
         volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
-        info = self.model.info
+        info = giving_masks(self.model).info
         logits = predict(self.model.network, volumes, info.window, info.joins_pieces)[0, 0]
         del volumes
         return self.finish(scan, logits, item["affine"], probabilities)

@@ -4,6 +4,7 @@ Each reads "image", and "label" if there is one: `(1, X, Y, Z)`. Either both are
 plain and "affine" places them. Plain volumes may be NumPy views, so that orienting copies nothing.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from angiolift.errors import InputError
 from angiolift.io import RasAxes
+from angiolift.io.checks import check_memory
 from angiolift.pipeline.intensity import normalise
 from angiolift.pipeline.levels import measure_levels
 from angiolift.pipeline.resampling import (
@@ -29,6 +31,7 @@ from angiolift.projection import Geometry, even_angles, projector_for
 
 Item = dict[str, Any]
 VOLUMES = ("image", "label")
+_BYTES_A_VOXEL = 12  # The resampled volume, the normalised one, and the logits.
 
 
 class Step(ABC):
@@ -86,6 +89,7 @@ class Resampled(Step):
         after = before if self.spacing_mm is None else shape_within(before, spacing, self.spacing_mm)
         if after == before:
             return item
+        check_memory(_BYTES_A_VOXEL * math.prod(after), f"the scan, resampled to {after} voxels")
         floor = item["levels"].floor if "levels" in item else 0
         image, flipped = _unflipped(item, "image")
         item["image"] = flip(resample(image.float().nan_to_num(floor, floor, floor), after), flipped)[None]

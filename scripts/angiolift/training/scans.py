@@ -11,7 +11,7 @@ import numpy as np
 from angiolift.datasets import SPLIT, Case, Split, load_cases, read_dataset, split_from_lists
 from angiolift.datasets.datalist import cases_from
 from angiolift.errors import InputError, refuse
-from angiolift.io import Scan, read_scan
+from angiolift.io import Scan
 from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.doubts import verdict_on
 from angiolift.training.phantoms import PHANTOM_SPACING_MM, held_out_phantoms
@@ -103,7 +103,6 @@ def survey(plan: Plan, train: Entries, val: Entries, test: list[Case]) -> Survey
 
 
 def _traits(_case: Case, scan: Scan, label: np.ndarray) -> _Traits:
-    scan = read_scan(scan)
     modality = scan.modality or ("CT" if _is_in_hounsfield_units(scan) else "MR")
     is_mra = modality == "MR" and verdict_on(scan, label).refusal is None
     halves = np.array_split(scan.axes.orient(label), 2)
