@@ -34,7 +34,7 @@ class RealHead:
         chances = np.where(brain, 0.25, coarse.clip(max=1.5) ** 2)[self._regions > 0].astype(float)
         self._places = np.argwhere(self._regions > 0) * self._step * self._spacing
         self._chances = chances / chances.sum()
-        is_brain = brain[
+        is_brain = ndimage.binary_dilation(brain)[
             np.ix_(*(np.arange(size) // by for size, by in zip(image.shape, self._step, strict=True)))
         ]
         self._image = _without_vessels(image, is_brain, self._spacing)
@@ -60,13 +60,13 @@ class RealHead:
 
 
 def _brain(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:
-    """The largest lump of tissue that an opening by 6 mm leaves, with its holes and clefts closed."""
+    """The largest lump of tissue that an opening by 6 mm leaves, with its holes and cisterns closed."""
 
     def depth(region: np.ndarray) -> np.ndarray:
         return ndimage.distance_transform_edt(region, spacing)
 
-    cores, _ = ndimage.label(depth(np.pad(image > 0.6, ((16, 16), (16, 16), (0, 0)))) > 6)
-    return (depth(depth(cores != np.bincount(cores[cores > 0]).argmax()) < 22) > 15)[16:-16, 16:-16]
+    cores, _ = ndimage.label(depth(np.pad(image > 0.6, ((30, 30), (30, 30), (0, 0)))) > 6)
+    return (depth(depth(cores != np.bincount(cores[cores > 0]).argmax()) < 42) > 35)[30:-30, 30:-30]
 
 
 def _depth(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:

@@ -108,15 +108,17 @@ def _add_specks(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
 
 
 def _add_clefts(rng: np.random.Generator, grid: Grid, tissue: Tissue, vessels: list[Vessel]) -> None:
-    """Most arteries lie in dark fluid, where they show even if they are hardly brighter than brain."""
+    """Most vessels lie in dark fluid, where they show even if they are hardly brighter than brain."""
     clefts = []
     for vessel in vessels:
-        if rng.random() < 0.35 and vessel.radius.max() < 2:
-            every = slice(None, None, 4)
+        is_wide = vessel.radius.max() > 1.5
+        if rng.random() < (0.55 if is_wide else 0.35):
+            every = slice(None, None, 8 if is_wide else 4)
             points = vessel.points[every] + rng.normal(0, 0.7, 3)
-            clefts.append(Vessel(points, vessel.radius[every] + rng.uniform(0.5, 2), vessel.signal[every]))
+            radius = vessel.radius[every] + rng.uniform(0.5, 4 if is_wide else 2)
+            clefts.append(Vessel(points, radius, vessel.signal[every]))
     fluid = draw(clefts, grid).cover * tissue.brain
-    tissue.water -= fluid * np.maximum(tissue.water - rng.uniform(0.4, 0.9), 0)
+    tissue.water -= fluid * np.maximum(tissue.water - rng.uniform(0.3, 0.9), 0)
 
 
 def _points_in(region: np.ndarray, grid: Grid) -> np.ndarray:
@@ -149,10 +151,10 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
         for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2) * _crowd(grid))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
         for _ in range(
-            int(rng.integers(4) * _crowd(grid))
+            int(rng.integers(3) * _crowd(grid))
         ):  # Slow blood, as in a small communicating artery.
             slow = _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.8), step)[0]
-            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.35, 1) / (slow.signal - 1).mean()
+            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.45, 1.1) / (slow.signal - 1).mean()
             vessels.append(slow)
     reach = grid.extent * 0.1
     branches = int(rng.integers(3, 12) * (0.5 + 2 * voxel**2) * _crowd(grid))
@@ -163,7 +165,7 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=int(rng.integers(3)), aneurysms=int(rng.integers(3)))
-    if rng.random() < 0.5:
+    if rng.random() < 0.65:
         vessels += _sinus(rng, grid, tissue, step)
     return vessels
 
@@ -216,7 +218,7 @@ def _sinus(rng: np.random.Generator, grid: Grid, tissue: Tissue, step: float) ->
     arc = np.array([rim[sectors == sector].mean(axis=0) for sector in np.unique(sectors[abs(angles) < 1.2])])
     if len(arc) < 3:
         return []
-    radius, contrast = rng.uniform(1.3, 3.6), log_uniform(rng, 1.2, 4)
+    radius, contrast = rng.uniform(1.3, 3.8), log_uniform(rng, 1.2, 4)
     strands = []
     for across, depth in ((-0.8, 0.9), (0.8, 0.9), (0, rng.uniform(0.9, 1.9))):
         knots = BRAIN[0] + arc + radius * (aside * across - unit(arc) * depth)

@@ -64,8 +64,8 @@ def _raw_protocol(rng: np.random.Generator, scene: Scene) -> Protocol:
     protocol = Protocol.random(rng, scene.grid.spacing)
     return replace(
         protocol,
-        fat=float(np.copysign(rng.triangular(0.6, 1.9, 3), 1 if scene.is_real else protocol.fat)),
-        inflow=log_uniform(rng, 0.7, 1.35),
+        fat=float(np.copysign(rng.triangular(0.6, 1.9, 2.9), 1 if scene.is_real else protocol.fat)),
+        inflow=log_uniform(rng, 0.8, 1.35),
         noise=log_uniform(rng, 0.03, 0.14),
         ceiling=np.inf,
         ripple=0,
@@ -79,7 +79,7 @@ def _head(rng: np.random.Generator, protocol: Protocol) -> np.ndarray:
     head = np.exp(spread * rng.standard_normal((32, 32, 16), dtype=np.float32), dtype=np.float32)
     head[:16, :16] = head[16:, 16:] = rng.rayleigh(protocol.noise, (16, 16, 16))
     head[31, :16] *= abs(protocol.fat) * rng.uniform(0.5, 1)
-    head[0:3, 28:] *= np.linspace(1.2, 6, 16)
+    head[0:3, 28:] *= np.linspace(1.2, 1 + 4 * protocol.inflow * log_uniform(rng, 0.75, 1.3), 16)
     return head
 
 

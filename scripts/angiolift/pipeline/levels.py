@@ -1,7 +1,7 @@
 """What a scan's stored values mean: which are air and tissue, and what an export has done to the rest."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +17,7 @@ _CUT_INTO_TISSUE = (0.1, 0.25)  # The same shares, for a background that was zer
 _USUAL_CUT = 1.2  # In units of tissue.
 _TEXTURE = 0.07  # The step between nearby voxels of tissue, in a usual scan and in units of tissue.
 _TEXTURE_VOXELS = 3  # Nearer voxels share their noise, where the scanner has interpolated.
+_PEAK, _PEAK_RANK = 5.0, 10_000  # In units of tissue, the level that one voxel in so many reaches.
 _POWERS = (0.3, 3.0)
 _NOISE_ALONE = 0.36  # A background with more texture holds no tissue: it was subtracted.
 _SUBTRACTED = 4.5  # The tissue that was there, in units of what remains.
@@ -101,7 +102,6 @@ def _by_tissue(voxels: np.ndarray, step: int, floor: float, signal: np.ndarray) 
 
 
 def _by_texture(voxels: np.ndarray, step: int, floor: float, signal: np.ndarray) -> Levels:
-    """The power that gives tissue its usual texture undoes any gamma, and evens out the noise of scans."""
     sample = voxels[::step, ::step, ::step]
     tissue = _tissue(signal, len(signal) * voxels.size / sample.size)
     cut, top = float(signal[len(signal) // 500]), float(signal[-1])
@@ -120,15 +120,27 @@ def _by_texture(voxels: np.ndarray, step: int, floor: float, signal: np.ndarray)
         deeper, texture = _SUBTRACTED, _TEXTURE * _SUBTRACTED
     elif len(signal) - signal.searchsorted(signal.dtype.type(0.3 * tissue)) > 0.96 * sample.size:
         deeper = float(np.clip(texture / _TEXTURE, 1, _SUBTRACTED))
-    depth, power = deeper * tissue, float(np.clip(deeper * _TEXTURE / max(texture, 1e-6), *_POWERS))
-    lowered = depth - tissue
+    depth, lowered, clipped = deeper * tissue, (deeper - 1) * tissue, _piled_up(signal)
+    peak = (float(signal[-1 - len(signal) // _PEAK_RANK]) + lowered) / depth
+    power = _power(max(texture, 1e-6) / deeper, peak, clipped)
     least = max((least + lowered) / depth, math.exp(AIR / power))
-    levels = Levels(floor - lowered, floor + tissue, floor + top, power=power, softness=0, least=least)
     # Halfway to blood: a clipped voxel may be blood, but under a low ceiling also fat or noise.
     height = (top + lowered) / depth
     lack = max(min(math.sqrt(height * _BLOOD ** (1 / power)), height**2) - height, 0)
     spread = float(np.clip(0.17 * (1 - tissue / top), 0.01, 0.1))
-    return replace(levels, clipped_off=_piled_up(signal) * depth * lack, spread=spread)
+    return Levels(
+        floor - lowered, floor + tissue, floor + top, clipped * depth * lack, spread, power, 0, least
+    )
+
+
+def _power(texture: float, peak: float, clipped: float) -> float:
+    """Between the power that gives tissue its usual texture, and that which gives blood its usual peak.
+
+    Each undoes any gamma. The peak says more, unless it was clipped or the scan holds no large artery.
+    """
+    by_texture = _TEXTURE / texture
+    by_peak = min(math.log(_PEAK) / math.log(max(peak, 1.01)), 1.4 * by_texture)
+    return float(np.clip(by_texture ** (1 / 3) * by_peak ** (2 / 3 * (1 - clipped)), *_POWERS))
 
 
 def _steps_in_tissue(
