@@ -6,8 +6,11 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from monai.metrics import compute_hausdorff_distance
+from scipy.ndimage import find_objects, gaussian_filter
+from skimage.morphology import skeletonize
 
 from angiolift.evaluation.metrics import FIGURES, score
+from angiolift.evaluation.thinning import on_skeleton
 
 UNIT = np.eye(4)
 
@@ -41,6 +44,15 @@ def test_a_shape_that_thinning_erases_is_not_scored_as_found():
     label, mask = np.zeros((2, 12, 6, 6), bool)
     label[2:4, 2:4, 2:4] = mask[8:10, 2:4, 2:4] = True
     assert score(mask, label, UNIT)["centreline_dice"] == 0
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.tuples(*[st.integers(1, 14)] * 3), st.floats(0, 2), st.floats(0.1, 0.9))
+def test_the_skeleton_is_scikit_images(seed, shape, blur, share):
+    field = gaussian_filter(np.random.default_rng(seed).random(shape), blur)
+    volume = field >= np.quantile(field, share)
+    volume = volume[find_objects(np.uint8(volume))[0]]
+    assert np.array_equal(on_skeleton(np.nonzero(volume)), skeletonize(volume)[volume])
 
 
 def test_empty_volumes():

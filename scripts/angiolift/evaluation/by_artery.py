@@ -64,7 +64,7 @@ def summarise_arteries(rows: Sequence[Mapping[str, Any]], folder: Path | None) -
 
 
 def _names_arteries(label: Label) -> bool:
-    return label.voxels.max() > 1 and are_artery_values(np.unique(label.voxels[label.vessels()]).tolist())
+    return are_artery_values(np.unique(label.voxels[places_of(label.voxels != 0)]).tolist(), label.names)
 
 
 def _named(label: Label) -> tuple[np.ndarray, np.ndarray]:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 from scipy.spatial import KDTree
-from skimage.morphology import skeletonize
 
+from angiolift.evaluation.thinning import on_skeleton
 from angiolift.io import places_of
 
 FIGURES = ("loss", "mean_accuracy", "mean_iu", "dice", "centreline_dice", "hd95_mm")
@@ -49,10 +49,7 @@ class _Voxels:
     def centreline_share_in(self, other: np.ndarray) -> float:
         if not self.count:
             return 0.0
-        within = tuple(axis - axis.min() for axis in self.index)
-        box = np.zeros([axis.max() + 1 for axis in within], bool)  # Faster than a transposed copy.
-        box[within] = True
-        on_centreline = skeletonize(box)[within]
+        on_centreline = on_skeleton(self.index)
         # Thinning can erase a small, symmetric shape altogether.
         return float(other[self.index].mean(where=on_centreline if on_centreline.any() else True))
 
@@ -71,7 +68,9 @@ def _hd95(first: np.ndarray, second: np.ndarray) -> float:
     if not len(first) or not len(second):
         return 0.0 if len(first) == len(second) else math.nan
     ways = ((first, second), (second, first))
-    return max(float(np.percentile(KDTree(to).query(start)[0], 95)) for start, to in ways)
+    return max(
+        float(np.percentile(KDTree(to, balanced_tree=False).query(start)[0], 95)) for start, to in ways
+    )
 
 
 def _share(part: float, whole: float) -> float:
