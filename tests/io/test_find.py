@@ -91,6 +91,7 @@ def test_damaged_input_is_found_so_that_it_can_be_reported(tmp_path):
 def test_every_image_is_listed_or_named(tmp_path):
     for name in "a.mgz", "b.nii.bz2", "folder.nii/c.nii", "in/d.nii", "in/deep/e.nii.gz", "one/f.nii":
         write_nifti(tmp_path / "cohort" / name)
+    (tmp_path / "cohort/in/more.zip").write_text("")
     for archive, folder in ("two", "in"), ("f.nii", "one"):
         shutil.make_archive(tmp_path / "cohort" / archive, "zip", tmp_path / "cohort" / folder)
         shutil.rmtree(tmp_path / "cohort" / folder)
@@ -101,7 +102,7 @@ def test_every_image_is_listed_or_named(tmp_path):
     assert names == [("a", ""), ("b", ""), ("f", ""), ("c", ""), ("two", "d"), ("two", "deep_e")]
     for scan in listing.scans:
         assert_same_in_patient(pickle.loads(pickle.dumps(scan)).read())
-    assert [path.name for path, _ in listing.passed_over] == ["g.tif", "h.tar.gz"]
+    assert [path.name for path, _ in listing.passed_over] == ["g.tif", "h.tar.gz", "more.zip"]
     assert "holds 2 images" in refusal(read_scan, tmp_path / "cohort" / "two.zip")
 
 

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -19,12 +21,13 @@ def nrrd(path, geometry, *, dimension=3, sizes="7 6 5", encoding="raw", line_end
         f"encoding: {encoding}\n{geometry}\n\n"
     )
     values = volume().T.ravel()
-    data = values.astype(">i2").tobytes() if encoding == "raw" else " ".join(map(str, values)).encode()
+    data = " ".join(map(str, values)).encode() if encoding == "ascii" else values.astype(">i2").tobytes()
+    data = gzip.compress(data) if encoding == "gzip" else data
     path.write_bytes(header.replace("\n", line_end).encode() + data)
     return path
 
 
-@pytest.mark.parametrize("options", [{}, {"encoding": "ascii"}, {"line_end": "\r\n"}])
+@pytest.mark.parametrize("options", [{}, {"encoding": "ascii"}, {"encoding": "gzip"}, {"line_end": "\r\n"}])
 def test_nrrd_in_ras_is_placed_as_it_says(tmp_path, options):
     scan = read_scan(nrrd(tmp_path / "scan.nrrd", RAS.format(0.5), **options))
     assert_same_in_patient(scan, affine=RAS_AFFINE)

@@ -64,6 +64,7 @@ NO_MASKS = {
     "scaled to 1": lambda: head() / head().max(),
     "clipped to bytes": lambda: np.minimum(head() * 1.2, 255).astype(np.uint8),
     "z-scored": lambda: (head() - head().mean()) / head().std(),
+    "enlarged": lambda: np.kron(head(), np.ones((2, 2, 2), np.int16)),
     "noise": lambda: volume() / 1000,
     "blended classes": lambda: blurred(1, 7.0),
     "logits": lambda: 12 * blurred(1) - 6,

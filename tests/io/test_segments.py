@@ -110,6 +110,7 @@ def test_a_seg_of_overlapping_segments_without_empty_frames_is_read(tmp_path, se
     path = foreign_seg(series, tmp_path / "label.dcm", pixels, kind)
     assert_vessel_and_sac(read_label(path, scan))
     assert_vessel_and_sac(read_label(read_label(path), scan))
+    assert_vessel_and_sac(read_label(tmp_path, scan))
 
 
 def test_a_label_map_seg_is_read(tmp_path, series, scan):

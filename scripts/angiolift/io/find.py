@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from angiolift.errors import InputError
-from angiolift.io.archive import zipped_images
+from angiolift.io.archive import open_zip, zipped_images
 from angiolift.io.load import no_series_in, read_listed_scan, read_zipped
 from angiolift.io.names import (
     IMAGE_SUFFIXES,
@@ -24,7 +24,7 @@ from angiolift.io.source import ScanSource
 _UNREAD_IMAGES = re.compile(
     r"\.(tiff?|gipl|vti|mif|v|npy|npz|h5|hdf5|nii\.(zst|xz)|(dcm|nrrd|mha|mgh|gipl|mif)\.gz)$"
 )
-_UNREAD_ARCHIVES = re.compile(r"\.(tar(\.\w+)?|tgz|7z|rar)$")
+_UNREAD_ARCHIVES = re.compile(r"\.(tar(\.\w+)?|tgz|7z|rar|zip)$")
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,7 @@ def list_scans(path: str | Path, series: int | str | None = None) -> Listing:
         try:
             images += _zipped_images(archive)
             studies += _zipped_studies(archive, series)
+            contents.unknown += _zipped_unknown(archive)
         except InputError as error:
             studies.append(ScanSource(archive, files=(archive,), fault=str(error)))
     if contents.dicom:
@@ -107,17 +108,15 @@ def _contents(folder: Path) -> _Contents:
         found.unreadable.append((path, f"this folder cannot be read: {error.strerror}"))
 
     for path in files_under(folder, unreadable):
-        suffix, name = image_suffix(path), path.name.lower()
+        suffix = image_suffix(path)
         if _is_image(path, suffix):
             found.images.append(path)
         elif suffix == ".zip":
             found.zips.append(path)
         elif suffix == ".dcm" or is_dicom_file(path):
             found.dicom.append(path)
-        elif _UNREAD_IMAGES.search(name):
-            found.unknown.append((path, "an image in a format that is not read; convert it to NIfTI"))
-        elif _UNREAD_ARCHIVES.search(name):
-            found.unknown.append((path, "an archive that is not read; unpack it"))
+        elif why := _why_unread(path.name):
+            found.unknown.append((path, why))
         elif not os.access(path, os.R_OK):
             is_broken = os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114
             found.unreadable.append((path, "a link that leads nowhere" if is_broken else "it cannot be read"))
@@ -130,6 +129,17 @@ def _is_image(path: Path, suffix: str) -> bool:
     if suffix == ".par":
         return is_par_header(path) or bool(other_half(path))
     return suffix in IMAGE_SUFFIXES
+
+
+def _why_unread(name: str) -> str:
+    if _UNREAD_IMAGES.search(name.lower()):
+        return "an image in a format that is not read; convert it to NIfTI"
+    return "an archive that is not read; unpack it" if _UNREAD_ARCHIVES.search(name.lower()) else ""
+
+
+def _zipped_unknown(archive: Path) -> list[tuple[Path, str]]:
+    with open_zip(archive) as members:
+        return [(archive / member.at, why) for member in members if (why := _why_unread(member.name))]
 
 
 def _zipped_images(archive: Path) -> list[ScanSource]:

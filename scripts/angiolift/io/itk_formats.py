@@ -35,8 +35,10 @@ def read_itk(path: Path) -> Scan | Label:
         checks.check_grey(dtype, path, 1 if has_segments else layer_count)
         affine = _affine(reader, header.mm_per_unit)
         checks.check_affine(affine, path)
-        header.check_data(math.prod(shape) * layer_count, dtype)
-        layers = sitk.GetArrayFromImage(reader.Execute()).reshape(*shape[::-1], layer_count).T
+        values = header.checked_data(math.prod(shape) * layer_count, dtype)
+        if values is None or layer_count > 1:  # ITK knows which axis counts the layers.
+            values = sitk.GetArrayFromImage(reader.Execute())
+        layers = values.reshape(*shape[::-1], layer_count).T
         is_oriented = header.is_anatomical and fields.get(_REMARK) != NOT_ORIENTED
         if has_segments:
             return replace(slicer.read_segmentation(layers, affine, fields, path), is_oriented=is_oriented)
@@ -66,7 +68,7 @@ def write_itk(array: np.ndarray, grid: Volume, arteries: Sequence[Artery], path:
         plain = Path(folder, f"mask{image_suffix(path)}")
         try:
             sitk.WriteImage(volume, str(plain), useCompression=True, compressionLevel=1)
-            read_text_header(plain).check_data(array.size, array.dtype)  # ITK can miss a full disk.
+            read_text_header(plain).checked_data(array.size, array.dtype)  # ITK can miss a full disk.
         except Exception as error:
             raise OSError(f"cannot write a mask in {folder}. Is that disk full?") from error
         shutil.copyfile(plain, path)

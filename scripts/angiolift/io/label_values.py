@@ -7,6 +7,8 @@ from angiolift.errors import InputError
 
 _SCALING_ERROR = 1e-3  # Of the highest value: how far a slope and an intercept leave whole numbers off.
 _MOST_PLAIN_CLASSES = 16  # Values up to this are classes, however they lie.
+_LEAST_ALIKE = 0.5  # The share of neighbours within a label that are of one class.
+_LEAST_ALIKE_OF_MANY = 0.75  # A scan that was enlarged by nearest neighbour has a half, or two thirds.
 _FULL_SCALES = (1, 255)  # What "surely vessel" is in a map of shares.
 _OVERSHOOT = 0.4  # Of cubic and sinc interpolation, beyond 0 and the full scale.
 _FAINT = 0.02  # Shares nearer than this to 0 or 1 count as sure.
@@ -56,13 +58,15 @@ def _lies_in_patches(classes: np.ndarray) -> bool:
     """
     highest = classes.max()
     lesser = (classes != 0) & (classes != highest)
-    if highest in ARTERIES and np.isin(classes[lesser], list(ARTERIES)).all():
+    values = {*np.unique(classes[lesser]).tolist(), int(highest)}
+    if values <= set(ARTERIES):
         return True
+    least_alike = _LEAST_ALIKE if len(values) <= _MOST_PLAIN_CLASSES else _LEAST_ALIKE_OF_MANY
     for axis in range(3):
         along, is_lesser = classes.swapaxes(0, axis), lesser.swapaxes(0, axis)
         counted = is_lesser[1:] | is_lesser[:-1]
         counted &= np.logical_and(along[1:], along[:-1])
-        if 2 * np.count_nonzero(counted & (along[1:] == along[:-1])) < np.count_nonzero(counted):
+        if np.count_nonzero(counted & (along[1:] == along[:-1])) < least_alike * np.count_nonzero(counted):
             return False
     return True
 

@@ -1,7 +1,6 @@
 """nibabel's images: those in memory, and the rarer formats that it reads (MGH, MINC, PAR/REC, AFNI)."""
 
 import math
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from angiolift.io.volume import Scan
 
 def read_with_nibabel(path: Path) -> Scan:
     files = with_other_half(path)
-    with checks.decoding(path, f"a {image_suffix(path)} image"), warnings.catch_warnings(action="ignore"):
+    with checks.decoding(path, f"a {image_suffix(path)} image"):
         image: Any = nibabel.load(path, mmap=False)
         return from_nibabel(image, files)
 

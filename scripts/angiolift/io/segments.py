@@ -37,7 +37,7 @@ def label_from_segments(
     return Label(
         voxels=top,
         covered=tuple(covered),
-        names={segment.value: segment.name for segment in reversed(segments)},
+        names={segment.value: segment.name for segment in segments},
         affine=affine,
         header=header,
         source=str(path),

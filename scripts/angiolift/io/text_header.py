@@ -9,8 +9,9 @@ import numpy as np
 
 from angiolift.errors import InputError
 from angiolift.io import checks
+from angiolift.io.geometry import storable
 from angiolift.io.names import image_suffix
-from angiolift.io.streams import MOST_COMPRESSION, inflated_size
+from angiolift.io.streams import MOST_COMPRESSION, inflate
 
 _LONGEST_HEADER = 1 << 20
 _CHUNK = 1 << 18
@@ -27,6 +28,7 @@ class TextHeader:
     length: int
     data_file: Path | None  # None for a file a slice, which ITK finds and checks.
     encoding: str
+    is_big_endian: bool
     mm_per_unit: float = 1.0
     is_anatomical: bool = True
 
@@ -34,20 +36,31 @@ class TextHeader:
     def files(self) -> list[Path]:
         return list(dict.fromkeys([self.path, self.data_file or self.path]))
 
-    def check_data(self, count: int, dtype: np.dtype) -> None:
-        """ITK would allocate all that is claimed, and fills a cut MetaImage with whatever was in memory."""
+    def checked_data(self, count: int, dtype: np.dtype) -> np.ndarray | None:
+        """Check that all values are there. Those that had to be inflated for it are returned, if plain.
+
+        ITK would allocate all that is claimed, and fills a cut MetaImage with whatever was in memory.
+        """
         if self.data_file is None:
-            return checks.check_room_for(count, dtype, self.path)
+            checks.check_room_for(count, dtype, self.path)
+            return None
         start = self.length if self.data_file == self.path else 0
         found, is_zipped = self.data_file.stat().st_size - start, self.encoding in ("gzip", "gz")
         size = count * (1 if self.encoding in ("ascii", "text", "txt") else dtype.itemsize)
-        if size <= found * (MOST_COMPRESSION if is_zipped else 1):
-            checks.check_room_for(count, dtype, self.path)
-        if is_zipped:
-            with self.data_file.open("rb") as file:
-                file.seek(start)
-                found = inflated_size(iter(partial(file.read, _CHUNK), b""), enough=2 * size)
+        checks.check_complete(found * (MOST_COMPRESSION if is_zipped else 1), size, self.path)
+        checks.check_room_for(count, dtype, self.path)
+        if not is_zipped:
+            return None
+        stored, found = np.empty(size, np.uint8), 0
+        with self.data_file.open("rb") as file:
+            file.seek(start)
+            for part in inflate(iter(partial(file.read, _CHUNK), b"")):
+                if found + len(part) > size:  # The header tells ITK what to skip.
+                    return None
+                stored[found : found + len(part)] = np.frombuffer(part, np.uint8)
+                found += len(part)
         checks.check_complete(found, size, self.path)
+        return storable(stored.view(dtype.newbyteorder(">" if self.is_big_endian else "<")))
 
 
 def is_nrrd(path: Path) -> bool:
@@ -70,6 +83,7 @@ def _nrrd(path: Path, head: bytes) -> TextHeader:
         length,
         data_file=_data_file(path, fields.get("datafile", "LOCAL")),
         encoding=fields["encoding"].lower(),
+        is_big_endian=fields.get("endian", "").lower() == "big",
         mm_per_unit=_MM_PER_UNIT.get(unit[1].lower(), 1.0) if unit else 1.0,
         is_anatomical=fields.get("space", "").lower().startswith(("l", "r")),
     )
@@ -81,7 +95,9 @@ def _metaimage(path: Path, head: bytes) -> TextHeader:
     is_zipped = fields.get("compresseddata", "").lower() == "true"
     is_text = fields.get("binarydata", "").lower() == "false"
     encoding = "gzip" if is_zipped else "text" if is_text else "raw"
-    return TextHeader(path, length, _data_file(path, fields["elementdatafile"]), encoding)
+    byte_order = fields.get("binarydatabyteordermsb") or fields.get("elementbyteordermsb", "")
+    is_big_endian = byte_order.lower().startswith(("t", "1"))
+    return TextHeader(path, length, _data_file(path, fields["elementdatafile"]), encoding, is_big_endian)
 
 
 def _data_file(path: Path, name: str) -> Path | None:

@@ -101,3 +101,13 @@ def test_unused_bits_are_no_part_of_a_value(tmp_path):
     for signed, values in (0, volume()), (1, volume() - 500):
         slices = dicom_slices(values & 0x0FFF | 0x4000, BitsStored=12, HighBit=11, PixelRepresentation=signed)
         assert_same_in_patient(read_scan(write_dicom(tmp_path / str(signed), slices)), values)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_files_sent_again_into_another_folder_make_no_second_scan(tmp_path, count):
+    write_dicom(tmp_path / "study/t2", dicom_slices(volume(seed=1), SeriesDescription="T2"))
+    write_dicom(tmp_path / "study/tof", slices := dicom_slices())
+    write_dicom(tmp_path / "study/again", slices[:count])
+    (listed,) = list_scans(tmp_path).scans
+    assert listed.path == tmp_path / "study"
+    assert_same_in_patient(listed.read())

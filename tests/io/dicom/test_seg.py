@@ -135,6 +135,7 @@ PHILIPS = {
         item(CodeValue="", CodingSchemeDesignator="DCM", CodeMeaning="")
     ],
     "StudyDescription": "head",
+    "PatientAge": "0Y",
 }
 MASKS = {
     "vessels": lambda array: array > 500,
@@ -143,6 +144,7 @@ MASKS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Invalid value for VR")
 def test_empty_sequences_of_the_source_are_left_out(tmp_path):
     write_seg(write_dicom(tmp_path / "series", dicom_slices(**PHILIPS)), tmp_path / "mask.dcm")
     seg = pydicom.dcmread(tmp_path / "mask.dcm")
@@ -150,6 +152,7 @@ def test_empty_sequences_of_the_source_are_left_out(tmp_path):
     assert (seg.StudyDescription, seg.AccessionNumber) == ("head", "")
 
 
+@pytest.mark.filterwarnings("ignore:Invalid value for VR")
 @pytest.mark.skipif(not shutil.which("dciodvfy"), reason="needs dciodvfy, from dicom3tools")
 @pytest.mark.parametrize("source", ["classic", "enhanced", "without UIDs"])
 @pytest.mark.parametrize("mask", MASKS)

@@ -1,5 +1,6 @@
 """The DICOM files of an export, in a folder or a zip, among whatever else it holds."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from angiolift.io.dicom.frames import Frame, read_frames
 from angiolift.io.dicom.header import Member
 from angiolift.io.dicom.series import Series, group_series
 from angiolift.io.names import image_suffix
+
+MOST_DAMAGED_IN_A_ZIP = 20  # A small zip can hold thousands, each slow to give up on.
 
 
 @dataclass
@@ -39,13 +42,14 @@ class Export:
         return [*notes, f"of {count} series, read {series}"] if count > 1 else notes
 
 
-def read_export(files: Iterable[Member], *, stop_at_damage: bool = False) -> Export:
+def read_export(files: Iterable[Member], most_damaged: float = math.inf) -> Export:
+    """Raises the cause of the first damaged file beyond `most_damaged`."""
     export, images = Export(), []
     for file in files:
         try:
             frames = read_frames(file)
         except InputError as error:
-            if stop_at_damage:
+            if len(export.damaged) >= most_damaged:
                 raise
             export.damaged[Path(str(file))] = str(error)
             continue

@@ -72,6 +72,10 @@ class Instance:
     is_enhanced: bool
 
     @property
+    def is_seg(self) -> bool:
+        return self.acquisition.modality == "SEG"
+
+    @property
     def path(self) -> Path:
         """Also for a member of a zip, as a name only."""
         return self.file if isinstance(self.file, Path) else Path(str(self.file))

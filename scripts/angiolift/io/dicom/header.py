@@ -13,7 +13,7 @@ from pydicom.tag import BaseTag, Tag
 
 from angiolift.errors import InputError
 from angiolift.io import checks
-from angiolift.io.streams import inflated_size
+from angiolift.io.streams import inflate
 
 Member = Path | zipfile.Path
 
@@ -35,7 +35,7 @@ class _Bounded:
     def read(self, size: int = -1) -> bytes:
         if size < 0:  # The rest of a deflated file, which pydicom inflates at once.
             data = self._read()
-            checks.check_memory(2 * inflated_size([data], is_raw=True), self._file)
+            checks.check_memory(2 * sum(map(len, inflate([data], is_raw=True))), self._file)
             return data
         self._left -= size
         if self._left < 0:
@@ -98,8 +98,6 @@ class FrameTags:
     @classmethod
     def of_each_frame(cls, header: Dataset) -> list["FrameTags"]:
         """By the frames that are described, not by the number that is claimed."""
-        if _tag("NumberOfFrames") not in header:
-            return [cls(header)]
         shared = list(header.get("SharedFunctionalGroupsSequence") or [])
         own = header.get("PerFrameFunctionalGroupsSequence")
         return [cls(header, [groups, *shared]) for groups in own] if own else [cls(header, shared)]

@@ -9,7 +9,7 @@ from angiolift.io import checks
 from angiolift.io.archive import open_zip
 from angiolift.io.dicom.angiograms import is_auxiliary
 from angiolift.io.dicom.choice import choose_one
-from angiolift.io.dicom.export import Export, read_export
+from angiolift.io.dicom.export import MOST_DAMAGED_IN_A_ZIP, Export, read_export
 from angiolift.io.dicom.frames import read_frames
 from angiolift.io.dicom.header import Member
 from angiolift.io.dicom.origin import Stack
@@ -27,18 +27,17 @@ def read_dicom(path: Path, wanted: int | str | None, labelled: Volume | None = N
     """`path` is a folder, a zip, a DICOMDIR, one file that stands for its series, or a SEG of `labelled`."""
     with libraries_silenced(), checks.decoding(path, "valid DICOM"):
         if path.is_dir() or is_dicomdir(path):
-            return _read_chosen(
-                read_export(files_under(path if path.is_dir() else path.parent)), wanted, path
-            )
+            files = files_under(path if path.is_dir() else path.parent)
+            return _read_export(read_export(files), wanted, path, labelled)
         if image_suffix(path) == ".zip":
             with open_zip(path) as members:
-                return _read_chosen(read_export(members, stop_at_damage=True), wanted, path)
+                return _read_export(read_export(members, MOST_DAMAGED_IN_A_ZIP), wanted, path, labelled)
         given = read_frames(path)
-        if given and given[0].instance.acquisition.modality == "SEG":
+        if given and given[0].instance.is_seg:
             return read_seg(given[0].instance, labelled)
         if not (given and given[0].instance.pixels):
             raise InputError(f"{path}: not a DICOM image. Give a slice of the series, or its folder.")
-        export = read_export(dict.fromkeys([*files_in(path.parent), path]), stop_at_damage=True)
+        export = read_export(dict.fromkeys([*files_in(path.parent), path]), most_damaged=0)
         own = next(series for series in export.series if any(one.file == path for one in series.instances))
         _check_series_ends_here(own, path)
         return _read_chosen(Export([own], misnamed=export.misnamed), wanted, path)
@@ -55,10 +54,19 @@ def read_listed(path: Path, files: Sequence[Path], notes: Sequence[str]) -> Scan
 
 
 def _read_files(files: Sequence[Member], path: Path, notes: Sequence[str]) -> Scan:
-    export = read_export(files, stop_at_damage=True)
+    export = read_export(files, most_damaged=0)
     if len(export.series) != 1 or len(export.series[0].instances) != len(files):
         raise InputError(f"{path}: its files have changed since they were listed. Run again.")
     return _read_series(export.series[0], export, path, notes)
+
+
+def _read_export(
+    export: Export, wanted: int | str | None, path: Path, labelled: Volume | None
+) -> Scan | Label:
+    segs = [frame.instance for frame in export.others if frame.instance.is_seg]
+    if len(segs) == 1 and not (export.series or export.damaged):  # As an archive exports a SEG.
+        return read_seg(segs[0], labelled)
+    return _read_chosen(export, wanted, path)
 
 
 def _read_chosen(export: Export, wanted: int | str | None, path: Path) -> Scan:

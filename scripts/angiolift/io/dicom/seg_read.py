@@ -25,7 +25,8 @@ _STEP_TOLERANCE = 0.05
 def read_seg(instance: Instance, labelled: Volume | None) -> Label:
     """On the grid that its frames span. The scan that it labels, if known, tells the slices' spacing."""
     path = instance.path
-    seg = pydicom.dcmread(path, force=True)
+    with instance.file.open("rb") as stream:
+        seg = pydicom.dcmread(stream, force=True)
     tags = FrameTags.of_each_frame(seg)
     frames = [frame_of(instance, index, one) for index, one in enumerate(tags)]
     directions = directions_of(frames, path)

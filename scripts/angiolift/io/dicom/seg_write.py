@@ -7,11 +7,12 @@ from pathlib import Path
 import highdicom
 import numpy as np
 from nibabel.affines import voxel_sizes
+from pydicom.config import RAISE
 from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset
 from pydicom.sr.coding import Code
 from pydicom.uid import MRImageStorage, generate_uid
-from pydicom.valuerep import format_number_as_ds
+from pydicom.valuerep import format_number_as_ds, validate_value
 
 from angiolift import __version__
 from angiolift.artery_values import Artery
@@ -82,8 +83,8 @@ def _one_slice_seg(
         device_serial_number="0",
         content_label="ARTERIES" if arteries else "VESSELS",
         omit_empty_frames=False,
-        specific_character_set="ISO_IR 192",
     )
+    seg.SpecificCharacterSet = "ISO_IR 192"
     seg.ContentCreatorName = None  # Readers of the older standard expect it, even empty.
     return seg
 
@@ -178,17 +179,26 @@ def _list_sources(seg: Dataset, sources: Sequence[SliceReference]) -> None:
 
 
 def _copy_patient_and_study(seg: highdicom.seg.Segmentation, header: Dataset) -> None:
-    """Without empty values: Philips writes sequences that must have an item, or be left out, with none."""
+    """Without what would make the SEG invalid, such as Philips's empty sequences or an age of "0Y"."""
     patient = copy_of(header)
     patient.add_new("SOPClassUID", "UI", MRImageStorage)  # highdicom knows no vendor's own class.
     patient.add_new("SOPInstanceUID", "UI", "1")
     own = copy_of(seg)
     seg.copy_patient_and_study_information(patient)
     for element in list(seg):
-        if _is_blank(element) and element.tag in own:
-            seg[element.tag] = own[element.tag]
-        elif _is_blank(element):
+        if element.tag not in own and (_is_blank(element) or _is_malformed(element)):
             del seg[element.tag]
+        elif _is_blank(element):
+            seg[element.tag] = own[element.tag]
+
+
+def _is_malformed(element: DataElement) -> bool:
+    try:
+        if isinstance(element.value, str):
+            validate_value(element.VR, element.value, RAISE)
+    except ValueError:
+        return True
+    return False
 
 
 def _is_blank(element: DataElement) -> bool:

@@ -1,7 +1,7 @@
 """List each angiogram of many studies and patients as a scan of its own, in one pass over the headers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from angiolift.errors import InputError
 from angiolift.io.archive import open_zip
 from angiolift.io.dicom.choice import by_study, choose_all, home_of
-from angiolift.io.dicom.export import Export, read_export
+from angiolift.io.dicom.export import MOST_DAMAGED_IN_A_ZIP, Export, read_export
 from angiolift.io.dicom.frames import Frame
 from angiolift.io.dicom.privacy import libraries_silenced
 from angiolift.io.dicom.read import read_listed
@@ -28,7 +28,7 @@ def list_files(files: Sequence[Path], wanted: int | str | None, name: Path | Non
 
 def list_zip(path: Path, wanted: int | str | None) -> list[ScanSource]:
     with libraries_silenced(), open_zip(path) as members:
-        export = read_export(members, stop_at_damage=True)
+        export = read_export(members, MOST_DAMAGED_IN_A_ZIP)
         return [replace(source, files=(path,)) for source in _list(export, wanted, path)]
 
 
@@ -90,20 +90,21 @@ def _folders_above(study: Study) -> set[Path]:
 
 
 def _copies(study: Study) -> list[Study]:
-    """Split a study that is in several folders at once: copied, or given other people's UIDs."""
+    """Split a study that is in several folders at once: copied whole, or sharing its UIDs with another's."""
     if all(len(series.folders) == 1 for series in study):
         return [study]
     depth = len(home_of(study).parts)
     branches: dict[tuple[str, ...], dict[Series, list[Frame]]] = defaultdict(lambda: defaultdict(list))
-    branches_with = defaultdict(set)
+    seen: dict[Hashable, dict[tuple[str, ...], Hashable]] = defaultdict(dict)  # Each image, in each branch.
     for series in study:
         for frame in series.filed:
             branch = frame.instance.path.parent.parts[depth : depth + 1]
             branches[branch][series].append(frame)
-            branches_with[series, frame.kind, frame.instance.number or frame.position, frame.index].add(
-                branch
-            )
-    if () in branches or all(len(places) == 1 for places in branches_with.values()):
+            image = series, frame.kind, frame.instance.number or frame.position, frame.index
+            seen[image][branch] = frame.instance.uid, frame.position
+    are_copies = all(len(places) == len(branches) for places in seen.values())
+    are_strangers = any(len(set(places.values())) > 1 for places in seen.values())
+    if () in branches or not (are_copies or are_strangers):
         return [study]
     split = [[replace(series, filed=frames) for series, frames in own.items()] for own in branches.values()]
     return [copy for branch_study in split for copy in _copies(branch_study)]
