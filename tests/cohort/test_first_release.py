@@ -26,7 +26,7 @@ def released(tmp_path, monkeypatch):
 
 
 def scans_files(folder):
-    files = (path for path in Path(folder).rglob("*.*") if path.is_file())
+    files = (path for path in Path(folder).rglob("[!.]*.*") if path.is_file())
     return {path: path.read_bytes() for path in files if path.suffix != ".csv" and path.name != "index.html"}
 
 

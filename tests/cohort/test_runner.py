@@ -160,6 +160,14 @@ def test_a_scan_keeps_its_name_however_it_is_given(scans, out):
     ]
 
 
+def test_a_renamed_scan_counts_once_and_a_removed_one_stays(scans, out):
+    copy_all(scans, out)
+    (scans / "a.nii").rename(scans / "d.nii")
+    (scans / "b.nii").unlink()
+    copy_all(scans, out)
+    assert listed(out) == [("b", "skipped", "b"), ("c", "skipped", "c"), ("d", "done", "a")]
+
+
 def test_another_patients_scan_of_the_same_name_replaces_nothing(tmp_path, out):
     first, second = (put(tmp_path / "in" / patient / "tof.nii", patient) for patient in "12")
     copy_all(first, out)

@@ -13,7 +13,7 @@ from angiolift import segment
 from angiolift.cli import main
 from angiolift.phantoms import head_phantom
 from tests.cohort.scans import in_ras, named_by_side, phantom, read_table, write_scan
-from tests.io.builders import write_nifti
+from tests.io.builders import write_itk, write_nifti
 from tests.report.scenes import one_sided, save_cohort, stenosed
 
 
@@ -64,6 +64,13 @@ def test_a_missing_or_misplaced_mask_fails_only_its_scan(command, tmp_path):
     assert "no label of this name" in rows["'=1+1"]["cause"]
     assert "another grid" in rows["a/index"]["cause"]
     assert [row["status"] for row in rows.values()] == ["failed", "failed", "done"]
+
+
+def test_a_correction_saved_beside_its_mask_is_not_passed_over(command, tmp_path):
+    write_itk(tmp_path / "masks" / "=1+1.seg.nrrd", np.zeros(one_sided().shape, np.uint8), one_sided().affine)
+    with pytest.raises(SystemExit, match="2 done, 0 skipped, 1 failed"):
+        main(command)
+    assert "keep the corrected one only" in table(tmp_path)["'=1+1"]["cause"]
 
 
 def test_masks_and_output_may_lie_inside_the_input(command, tmp_path, capsys):
@@ -144,6 +151,14 @@ def test_given_masks_keep_the_scans_warnings_and_the_reports_own_masks(finished,
     for name, row in table(tmp_path).items():
         assert row == first[name] | {"model": "given mask", "threshold": ""}
     assert len(list((tmp_path / "out" / "masks").iterdir())) == 2
+
+
+def test_a_given_mask_that_was_made_from_another_scan_is_flagged(finished, tmp_path):
+    scans, masks = tmp_path / "scans", tmp_path / "out" / "masks"
+    shutil.copy(scans / "b.nii", scans / "a.nii")
+    main(["report", str(scans), "--masks", str(masks), "--output", str(tmp_path / "again")])
+    rows = read_table(tmp_path / "again" / "cohort.csv")
+    assert ["content is not the same" in row["warnings"] for row in rows] == [True, False]
 
 
 def test_one_more_scan_joins_the_index_and_the_table(finished, tmp_path):

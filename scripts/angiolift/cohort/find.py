@@ -7,10 +7,11 @@ from pathlib import Path
 
 from angiolift import ranks
 from angiolift.cohort import bids
-from angiolift.cohort.records import RECORDS_FOLDER, load_records
+from angiolift.cohort.records import RECORDS_FOLDER, records_by_output
 from angiolift.errors import InputError
 from angiolift.files import absolute
 from angiolift.io import ScanSource, list_scans
+from angiolift.io.names import is_folder
 
 
 def find_cohort(source: Path, series: int | str | None = None) -> list[ScanSource]:
@@ -27,7 +28,7 @@ def find_cohort(source: Path, series: int | str | None = None) -> list[ScanSourc
     scans = _entries(source, series)
     above = {folder for scan in scans for folder in scan.path.parents if folder.is_relative_to(source)}
     outputs = (folder for folder in above if os.path.lexists(folder / RECORDS_FOLDER))
-    ours = {out / name for out in outputs for record in load_records(out).values() for name in record.outputs}
+    ours = {path for output in outputs for path in records_by_output(output)}
     if not (scans := [scan for scan in scans if scan.path not in ours]):
         raise InputError(f"{source}: holds no scans; give a folder with image files or DICOM studies")
     return scans
@@ -62,7 +63,7 @@ def _bids_angiograms(source: Path) -> list[ScanSource]:
 def _angiograms_under(folder: Path) -> Iterator[ScanSource]:
     """One whose name breaks the rules fails, as does a folder that may hold one: none is passed over."""
     for scan in _entries(folder):
-        if bids.is_angiogram(scan.path) or (scan.fault and scan.path.is_dir()):
+        if bids.is_angiogram(scan.path) or (scan.fault and is_folder(scan.path)):
             yield scan
         elif "_angio" in scan.path.name.lower() and "_part-" not in scan.path.name:
             yield replace(scan, fault=f"{scan.path}: not a BIDS name, such as sub-01_angio.nii.gz; rename it")

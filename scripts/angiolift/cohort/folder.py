@@ -33,8 +33,9 @@ class Ledger(Stored):
 class OutputFolder:
     def __init__(self, path: Path, product: Product) -> None:
         self.path, self.product = path, product
-        self._lock = FileLock(path / RECORDS_FOLDER / "lock", thread_local=False)
-        self._ledger_path = path / RECORDS_FOLDER / "ledger"
+        # Hidden names, which no scan has.
+        self._lock = FileLock(path / RECORDS_FOLDER / ".lock", thread_local=False)
+        self._ledger_path = path / RECORDS_FOLDER / ".ledger"
         self._ledger = self._load_ledger()
 
     def places(self) -> dict[str, str]:
@@ -43,8 +44,7 @@ class OutputFolder:
         commands = {record.command for record in records.values()}
         if commands and self.product.command not in commands:
             raise InputError(f"{self.path}: holds the results of `{commands.pop()}`; give another output")
-        places = {name: str(absolute(Path(source))) for name, source in self._ledger.sources.items()}
-        return {name: record.place or places.get(name, "") for name, record in records.items()}
+        return {name: self._place(name, record) for name, record in records.items()}
 
     def open(self, *, overwrite: bool) -> None:
         """Refuses, with nothing changed, a folder that is in use or whose tables are someone's work."""
@@ -74,15 +74,20 @@ class OutputFolder:
 
     def with_earlier(self, outcomes: Sequence[Outcome], source: Path) -> list[Outcome]:
         """The outcomes of a run over `source`, and all else that the folder holds, in order of name."""
-        records = load_records(self.path)
-        listed = []
+        records, listed = load_records(self.path), []
+        scans = {records[one.name].scan for one in outcomes if not one.cause}
         for outcome in outcomes:
             record = None if outcome.conflict == "namesake" else records.pop(outcome.name, None)
             # A run that refuses to replace a finished scan must not take its measures from the table.
             is_refused = outcome.status == "failed" and not outcome.conflict
             standing = self._standing(outcome.name, record) if record and is_refused else None
             listed.append(replace(outcome, row=standing.row) if standing else outcome)
-        listed += filter(None, (self._standing(name, record) for name, record in records.items()))
+        for name, record in records.items():
+            is_renamed = record.scan in scans and not os.path.lexists(
+                self._place(name, record)
+            )  # It would count twice.
+            if not is_renamed and (standing := self._standing(name, record)):
+                listed.append(standing)
         listed += self._other_failures(listed, outcomes, absolute(source))
         if {outcome.is_outdated for outcome in listed if outcome.status != "failed"} == {True, False}:
             listed = [_warned(one, EARLIER_WEIGHTS) if one.is_outdated else one for one in listed]
@@ -96,6 +101,10 @@ class OutputFolder:
                 self._ledger.save(self._ledger_path)
         finally:
             self._lock.release()
+
+    def _place(self, name: str, record: Record) -> str:
+        source = self._ledger.sources.get(name)
+        return record.place or (str(absolute(Path(source))) if source else "")
 
     def _standing(self, name: str, record: Record) -> Outcome | None:
         """An earlier run's outcome, for as long as the first of its files is there."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from angiolift.cohort import bids
 from angiolift.cohort.jobs import PROBABILITIES, Job
+from angiolift.cohort.records import RECORDS_FOLDER, fingerprint, records_by_output
 from angiolift.datasets.pairing import pair_by_name
 from angiolift.errors import InputError
 from angiolift.files import real
@@ -24,7 +25,7 @@ def list_masks(folder: Path) -> list[Path]:
 
 
 def read_given(masks: Sequence[Path], scan: Scan | None) -> Label:
-    """A BIDS derivative holds a scan's vessels twice: by name, which is read, and as a plain mask."""
+    """The first is read. Others, such as the plain mask beside a BIDS dseg, must mark the same voxels."""
     label = read_label(masks[0], scan)
     for other in masks[1:]:
         if not np.array_equal(label.vessels(), read_label(other, label).vessels()):
@@ -46,6 +47,10 @@ class GivenMasks:
         self.scans = [scan for scan in found if real(scan.path) not in places]
         if not self.scans:
             raise InputError(f"{source}: holds only the masks; keep scans and masks in separate folders")
+        outputs = (
+            path for path in (real(location), *real(location).parents) if (path / RECORDS_FOLDER).is_dir()
+        )
+        self._records = records_by_output(next(outputs, location))
         self._faults: list[str] = []
         self._by_name, self._by_file_name = defaultdict(list), defaultdict(list)
         if location.is_file():
@@ -69,8 +74,15 @@ class GivenMasks:
             if derived := [mask for name in names for mask in self._by_file_name.get(name, ())]:
                 return derived
         if len(exact := self._by_name.get(job.name, [])) == 1:
-            return exact
+            return [*self._by_name.get(f"{job.name}.seg", ()), *exact]  # 3D Slicer saves a correction so.
         return [self._paired[job.source.path]] if job.source.path in self._paired else []
+
+    def doubts(self, mask: Path, scan: ScanSource) -> list[str]:
+        """Names and grids can agree between patients, but a mask's own folder remembers its scan."""
+        record = self._records.get(real(mask))
+        if record and record.place and record.scan != fingerprint(scan.files):
+            return [f"{mask} was made from {record.source}, and this scan's content is not the same"]
+        return []
 
     def __getitem__(self, job: Job) -> list[Path]:
         if masks := self.find(job):

@@ -15,7 +15,7 @@ from angiolift.cohort.records import Row
 from angiolift.cohort.results import Product
 from angiolift.cohort.runner import Cohort
 from angiolift.files import write_table
-from angiolift.io import Scan, ScanSource
+from angiolift.io import Scan, ScanSource, check_output
 from angiolift.pipeline.segmenter import Segmentation, Segmenter
 
 MASKS = "masks.csv"
@@ -40,6 +40,7 @@ class MaskFolder:
         """Segment every scan of `source`. Raises InputError, at the end, if any failed."""
 
         def compute(job: Job, scan: Scan) -> tuple[Scan, Segmentation]:
+            check_output(self._layout.paths(job.name)[0], scan=scan, overwrite=True)  # Only DICOM has a SEG.
             return scan, self.segmenter(scan, probabilities=self.files.probabilities)
 
         with self.running(source, find_cohort(source, self.series)) as cohort:

@@ -1,6 +1,5 @@
 """A mask's measures as files, and a folder of them with its tables."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -53,7 +52,7 @@ class MeasureFolder:
         self._files = _with_plain_masks(list_masks(masks))
         self._scan_of: dict[Path, ScanSource] = {}
         if scans:
-            given = GivenMasks(masks, scans, find_cohort(scans, series))
+            given = self._given = GivenMasks(masks, scans, find_cohort(scans, series))
             self._scan_of = {
                 mask: job.source for job in name_jobs(given.scans, scans) for mask in given.find(job)
             }
@@ -91,15 +90,16 @@ class MeasureFolder:
     def _write(self, job: Job, read: tuple[Label, Scan | None]) -> Row:
         mask, scan = read
         measures, notes = measure_to_files(mask, scan, self._json(job), self.geometry)
-        kinds = Counter(finding.kind for finding in measures.findings)
+        scan_source = self._scan_of.get(job.source.path)
         return {
             **measures.totals(),
             **measures.cerebral_totals(),
-            **{f"{kind}s": kinds[kind] for kind in ("narrowing", "bulge", "gap")},
+            **measures.finding_counts(),
             **{
                 f"spacing_{axis}_mm": round(float(mm), 4)
                 for axis, mm in zip("xyz", mask.axes.spacing, strict=True)
             },
+            "warnings": self._given.doubts(job.source.path, scan_source) if scan_source else [],
             "notes": notes,
             "arteries": measures.artery_rows(),
         }

@@ -40,7 +40,7 @@ class Record(Stored):
     """Written once to claim a scan's outputs, and again with `row` when they are all whole.
 
     Attributes:
-        inputs: The fingerprint of the scan, and of its label or given mask.
+        inputs: The fingerprint of the scan, and after a "+" that of its label or given mask.
         outputs: For each path in the folder, its fingerprint as it was written; None while it is claimed.
         source: The scan's path as the user gave it.
         place: What tells this scan from another of its name. Empty in a record of version 0.1.0.
@@ -65,6 +65,11 @@ class Record(Stored):
     def command(self) -> str:
         return self.recipe.get("command", "segment")
 
+    @property
+    def scan(self) -> str:
+        """The fingerprint of the scan alone."""
+        return self.inputs.partition("+")[0]
+
     def expected(self, output: str) -> str | None:
         """The fingerprint of the file that `row` describes."""
         return self.handed_back.get(output, self.outputs.get(output))
@@ -80,6 +85,11 @@ def load_records(output: Path) -> dict[str, Record]:
     paths = (path for path in folder.rglob("*.json") if not path.name.startswith(".partial-"))
     records = {path.relative_to(folder).as_posix().removesuffix(".json"): Record.load(path) for path in paths}
     return {name: record for name, record in records.items() if record}
+
+
+def records_by_output(output: Path) -> dict[Path, Record]:
+    """For every file that a run has written, or begun to write, in this folder."""
+    return {output / name: record for record in load_records(output).values() for name in record.outputs}
 
 
 def fingerprint(files: Iterable[Path]) -> str:

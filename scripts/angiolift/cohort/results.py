@@ -119,11 +119,10 @@ class Results:
                 raise InputError(f"{self.folder / key} was edited after it was made, and is kept; {advice}")
         is_outdated = self.product.outdates(earlier) and (is_whole or earlier.row is None)
         self._refuse_other_origin(earlier, self.folder / present[0], any_model=is_outdated)
-        row = earlier.row or {}
-        return (
-            Outcome(self.job.name, self.wanted.source, "skipped", row, is_outdated=is_outdated)
-            if is_whole
-            else None
+        if not is_whole:
+            return None
+        return Outcome(
+            self.job.name, self.wanted.source, "skipped", earlier.row or {}, is_outdated=is_outdated
         )
 
     def replace_with(self, write: Callable[[], Row]) -> Row:
@@ -146,11 +145,13 @@ class Results:
 
     def _describe_inputs(self) -> Record:
         source = self.job.source
-        given = (file for path in self._given if path not in self._handed_back for file in mask_files(path))
+        given = [file for path in self._given if path not in self._handed_back for file in mask_files(path)]
+        recipe = self.product.recipe
+        if self.earlier and self._handed_back:  # A mask that comes back continues the run that made it.
+            recipe = self.earlier.recipe | {"series": recipe.get("series")}
         return Record(
-            inputs=fingerprint([*source.files, *given]),
-            # A mask of this folder that comes back, corrected or not, continues the run that made it.
-            recipe=self.earlier.recipe if self.earlier and self._handed_back else self.product.recipe,
+            inputs="+".join(fingerprint(files) for files in (source.files, given) if files),
+            recipe=recipe,
             source=str(source.path),
             place=place_of(source),
             handed_back={key: fingerprint([path]) for path, key in self._handed_back.items()},

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from angiolift.io import save_mask
+    from angiolift.io import read_scan, save_mask
     from angiolift.phantoms import head_phantom, neck_phantom
 
     if options.count < 1 or options.seed < 0:
@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> None:
     refuse_used_folder(options.output)
     for seed in tqdm(range(options.seed, options.seed + options.count), unit="scan", disable=None):
         phantom = head_phantom(seed) if options.kind == "head" else neck_phantom(seed)
-        scan = phantom.scan()
-        for folder, image in (("images", scan), ("labels", phantom.mask())):
+        scan = read_scan(drawn := phantom.scan())
+        for folder, image in (("images", drawn), ("labels", phantom.mask())):
             save_mask(image, options.output / folder / f"{options.kind}{seed:04d}.nii.gz", scan=scan)
     print(f"Wrote {options.count} {options.kind} phantoms to {options.output}")

@@ -49,8 +49,6 @@ def run(options: Namespace) -> None:
 def _segment_one(options: Namespace) -> None:
     from concurrent.futures import ThreadPoolExecutor
 
-    from angiolift.cohort.jobs import probabilities_path
-    from angiolift.cohort.layout import add_colour_table, save_segmentation
     from angiolift.io import check_output, image_suffix, read_scan
     from angiolift.ranks import rank
 
@@ -58,6 +56,9 @@ def _segment_one(options: Namespace) -> None:
         return
     with ThreadPoolExecutor(1) as reader:  # Importing torch takes longer than reading most scans.
         reading = reader.submit(read_scan, options.scan, series=options.series)
+        from angiolift.cohort.jobs import probabilities_path
+        from angiolift.cohort.layout import add_colour_table, save_segmentation
+
         segmenter = open_segmenter(options)
         scan = reading.result()
     chances = probabilities_path(options.output)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nibabel import Nifti1Image
 
 from angiolift import ranks
 from angiolift.cohort import (
@@ -20,7 +22,7 @@ from angiolift.cohort import (
 from angiolift.cohort.given_masks import GivenMasks, read_given
 from angiolift.cohort.layout import MaskFiles, choose_layout
 from angiolift.cohort.records import Row, fingerprint, fingerprint_bytes
-from angiolift.io import Label, Scan, image_suffix
+from angiolift.io import Scan, image_suffix
 from angiolift.measure.export import save_measures
 from angiolift.pipeline.doubts import warnings_about
 from angiolift.report.index import Entry, save_index
@@ -34,6 +36,13 @@ GIVEN_MASK = "given mask"
 INDEX = "index.html"
 _SUFFIXES = {"pages": ".html", "measures": ".json", "thumbnails": ".jpg"}
 _TABLES = (INDEX, tables.COHORT, tables.ARTERIES)
+
+
+class Masked(NamedTuple):
+    scan: Scan
+    mask: Nifti1Image
+    warnings: list[str]
+    made: "Segmentation | None" = None  # None for a given mask
 
 
 class CohortReport:
@@ -79,6 +88,7 @@ class CohortReport:
             return replace(
                 pages, recipe=recipe, given=self.masks.find, spared=lambda job: made.paths(job.name)
             )
+        # Version 0.1.0 had no other threshold than 0.5, and recorded none.
         model, threshold = self.masks.model, self.masks.threshold
         return replace(
             pages,
@@ -97,26 +107,27 @@ class CohortReport:
     def _paths(self, job: Job) -> list[Path]:
         return [self._path(kind, job.name) for kind in _SUFFIXES]
 
-    def _read(self, job: Job) -> tuple[Scan, Label | None]:
-        given = self.masks[job] if isinstance(self.masks, GivenMasks) else None
-        scan = job.source.read()
-        return scan, read_given(given, scan) if given else None
+    def _read(self, job: Job) -> Scan | Masked:
+        if not isinstance(self.masks, GivenMasks):
+            return job.source.read()
+        files, scan = self.masks[job], job.source.read()
+        label = read_given(files, scan)
+        warnings = warnings_about(scan, label.vessels()) + self.masks.doubts(files[0], job.source)
+        return Masked(replace(scan, notes=scan.notes + label.notes), label.on_grid(label.voxels), warnings)
 
-    def _segment(self, job: Job, read: tuple[Scan, Label | None]) -> "tuple[Scan, Label | Segmentation]":
-        scan, label = read
-        return scan, label or self.masks(scan)  # type: ignore[operator]
+    def _segment(self, job: Job, read: Any) -> Masked:
+        if isinstance(self.masks, GivenMasks):
+            return read
+        made = self.masks(read)
+        return Masked(replace(read, notes=made.notes), made.mask, made.warnings, made)
 
-    def _write(self, job: Job, segmented: "tuple[Scan, Label | Segmentation]") -> Row:
-        scan, made = segmented
-        if isinstance(made, Label):
-            mask, notes = made.on_grid(made.voxels), [*scan.notes, *made.notes]
-            model, threshold, warnings = GIVEN_MASK, None, warnings_about(scan, made.vessels())
-        else:
-            assert not isinstance(self.masks, GivenMasks)
+    def _write(self, job: Job, masked: Masked) -> Row:
+        scan, mask, warnings, made = masked
+        model, threshold = GIVEN_MASK, None
+        if made and not isinstance(self.masks, GivenMasks):
             self.layout.save(job, scan, made, self.masks)
-            mask, notes = made.mask, made.notes
-            model, threshold, warnings = describe_model(self.masks.model), self.masks.threshold, made.warnings
-        report = ScanReport(job.name, replace(scan, notes=notes), mask, model=model, warnings=warnings)
+            model, threshold = describe_model(self.masks.model), self.masks.threshold
+        report = ScanReport(job.name, scan, mask, model=model, warnings=warnings)
         save_measures(report.measures, self._path("measures", job.name))
         report.save_thumbnail(self._path("thumbnails", job.name))
         report.save_page(self._path("pages", job.name), index=self.index)
