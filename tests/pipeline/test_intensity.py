@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from angiolift.pipeline.intensity import AIR, measure_levels, normalise
+from angiolift.pipeline.intensity import normalise
+from angiolift.pipeline.levels import AIR, measure_levels
 
 X, Y, Z = np.ogrid[:96, :96, :80]
 HEAD = (X - 48) ** 2 + (Y - 48) ** 2 + (Z - 40) ** 2 < 38**2

@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 
 from angiolift.chunks import allocate
-from angiolift.pipeline.levels import AIR, Levels, measure_levels
-
-__all__ = ["AIR", "measure_levels", "normalise"]
+from angiolift.pipeline.levels import Levels
 
 _TILE = (56, 40, 160)  # Small enough to be transposed within the cache.
 _RAMP = 0.7  # The share of the spread below the ceiling over which clipped values are raised.
