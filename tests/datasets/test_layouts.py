@@ -189,7 +189,13 @@ def test_one_file_in_two_parts_is_refused_and_never_drawn_into_two(tmp_path, mon
     (tmp_path / "link.nii.gz").symlink_to("images/s01.nii.gz")
     linked = [{"image": "link.nii.gz", "label": "labels/s01.nii.gz"}]
     assert "in the validation part, and, as" in refusal(split_from_lists, entries(range(3)), linked)
-    assert sizes(split_from_lists(3 * entries(range(6)))) == (15, 1, 0)
+    assert sizes(split_from_lists(3 * entries(range(6)))) == (15, 3, 0)
+
+
+def test_the_scans_of_one_bids_subject_are_drawn_into_one_part():
+    files = [f"sub-{subject}_ses-{session}_angio.nii" for subject in range(7) for session in "abc"]
+    split = split_from_lists([{"image": file, "label": f"labels/{file}"} for file in files])
+    assert sizes(split) == (18, 3, 0) and len({name[:5] for name in names(split.val)}) == 1
 
 
 @pytest.mark.parametrize("count", [2, 10])

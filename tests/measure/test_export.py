@@ -183,6 +183,8 @@ def test_centrelines_are_one_tree_from_the_widest_end(named_fork, tmp_path):
     (root,) = number[parent == -1]
     assert branches[root].radius_mm.mean() == pytest.approx(2.2, abs=0.2)
     assert sorted(parent) == [-1, root, root]
+    arteries = vtk_to_numpy(tree.GetCellData().GetArray("Artery"))
+    assert (arteries[root], sorted(arteries)) == (4, [4, 5, 11])
     cells = tree.GetLines()
     lines = np.split(vtk_to_numpy(cells.GetConnectivityArray()), vtk_to_numpy(cells.GetOffsetsArray())[1:-1])
     assert {line[0] for line in lines} == {lines[root][0], lines[root][-1]}

@@ -4,7 +4,7 @@ import nibabel
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, gaussian_filter
 
 from angiolift.datasets import Case, load_case, read_dataset
 from angiolift.errors import InputError
@@ -104,6 +104,13 @@ def test_every_way_to_save_the_paint_gives_one_label(tmp_path, expected, way):
     paint(tmp_path / "labels", "a", phantom().label, WAYS_TO_SAVE[way])
     (tmp_path / "labels" / "a_coronal.png").rename(tmp_path / "labels" / "a_coronal.PNG")
     assert np.array_equal(lifted(case), expected)
+
+
+def test_a_soft_brush_counts_with_its_edge():
+    mip, where = np.uint8(np.random.default_rng(0).integers(16, 200, (40, 40))), np.eye(40, dtype=bool)
+    cover = gaussian_filter(np.float32(binary_dilation(where)), 0.7)[..., None]
+    rgba = np.uint8(np.dstack([mip] * 3 + [0 * mip + 255]) * (1 - cover) + cover * [255, 0, 0, 255] + 0.5)
+    assert np.array_equal(painted_pixels(rgba, mip), cover[..., 0] >= 1 / 8)
 
 
 def test_colour_may_cover_most_of_a_picture():

@@ -110,7 +110,7 @@ def in_two_parts(first: Case, second: Case) -> str:
 def _fingerprint(scan: Scan) -> bytes:
     """The same for a copy in any format, type and axis order."""
     sample = scan.axes.orient(scan.voxels)[::3, ::3, ::3]
-    return hashlib.sha256(np.ascontiguousarray(sample, np.float32)).digest()
+    return hashlib.sha256(sample.astype(np.float32).tobytes()).digest()
 
 
 def _tell(file: Path, notes: Sequence[str]) -> None:

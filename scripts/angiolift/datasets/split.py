@@ -1,6 +1,7 @@
 """Which cases train, validate and test."""
 
 import hashlib
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -48,16 +49,24 @@ class Split:
 
 def complete_split(train: list[Case], val: list[Case] | None, test: list[Case] | None, seed: int) -> Split:
     """Honour the parts that are given, and draw those that are None from `train`."""
-    scans = list({case.image.resolve(): case for case in reversed(train)}.values())  # A list may repeat one.
-    if val is not None or len(scans) < FEWEST_TO_SPLIT:
+    firsts = {_patient(case): case for case in reversed(train)}
+    if val is not None or len(firsts) < FEWEST_TO_SPLIT:
         return Split(train, val or [], test or [])
     # By a hash of the name, so that no library's version changes a seed's split.
-    drawn = sorted(scans, key=lambda case: hashlib.sha256(ascii((seed, case.name)).encode()).digest())
-    count = round(HELD_OUT_SHARE * len(scans))
-    drawn = drawn[: 2 * count if test is None else count]
-    held_out = {case.image.resolve() for case in drawn}
-    kept = [case for case in train if case.image.resolve() not in held_out]
-    return Split(kept, _by_name(drawn[:count]), _by_name(drawn[count:] if test is None else test))
+    drawn = sorted(firsts, key=lambda key: hashlib.sha256(ascii((seed, firsts[key].name)).encode()).digest())
+    count = round(HELD_OUT_SHARE * len(firsts))
+    part_of = dict.fromkeys(drawn[:count], VALIDATION)
+    part_of |= dict.fromkeys(drawn[count : 2 * count] if test is None else (), TEST)
+    parts: dict[str, list[Case]] = {TRAINING: [], VALIDATION: [], TEST: []}
+    for case in train:
+        parts[part_of.get(_patient(case), TRAINING)].append(case)
+    return Split(parts[TRAINING], _by_name(parts[VALIDATION]), _by_name(test or parts[TEST]))
+
+
+def _patient(case: Case) -> str | Path:
+    """A BIDS name tells whose scan it is. Of others, only a repeated file does."""
+    subject = re.search(r"\bsub-[a-zA-Z0-9]+(?=[_/]|$)", case.name)
+    return subject[0] if subject else case.image.resolve()
 
 
 def _by_name(cases: list[Case]) -> list[Case]:

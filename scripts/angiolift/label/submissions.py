@@ -1,6 +1,6 @@
 """Judging the scans and labels that a client sends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -48,7 +48,7 @@ def as_artery_values(label: Label, segments: Any) -> np.ndarray | None:
         segments: The request's `label_info`, a list of {"name": ..., "idx": ...}.
     """
     listed = [each for each in segments if isinstance(each, dict)] if isinstance(segments, list) else []
-    names = label.names or {each.get("idx"): each.get("name") for each in listed}
+    names: Mapping[Any, Any] = label.names or {each.get("idx"): each.get("name") for each in listed}
     inside = label.vessels()
     marks, mark = np.unique(label.voxels[inside], return_inverse=True)
     values = [VALUE_OF.get(str(names.get(each))) for each in marks.tolist()]

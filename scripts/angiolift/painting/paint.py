@@ -7,13 +7,15 @@ from angiolift.errors import InputError
 
 _LEAST_COLOUR = 32  # Between a pixel's highest and lowest channel.
 _LEAST_TINT = 8
+_MOST_TINTED = 0.05
 _MOST_PAINT = 0.9  # More is a coloured background.
 _MOST_CLASSES = 16  # A mask with more levels has soft edges,
 _FAINTEST_EDGE = 1 / 16  # which count from this share of the strongest.
 _MOST_SPECKS = 0.1  # Of the paint, in lone pixels.
+_FEW_SPECKS = 16
 _GREY_TOLERANCE = 24
 _MOST_STRAY_GREY = 0.01  # As a share of the paint.
-_LIKE_THE_SCAN = 0.7  # A correlation.
+_LIKE_THE_SCAN = 0.85  # A correlation.
 
 _NO_PAINT = (
     "shows no paint that can be told from the rest. Paint the vessels in a colour, "
@@ -39,13 +41,14 @@ def painted_pixels(rgba: np.ndarray, mip: np.ndarray) -> np.ndarray:
         painted = is_coloured
         if not 0 < painted.mean() <= _MOST_PAINT:
             raise InputError(_NO_PAINT)
-        is_grey = is_visible & ~painted
-        faint = np.count_nonzero(colour[is_grey] >= _LEAST_TINT)  # A brush's soft edge has only a few.
-        is_tinted = faint > min(painted.sum() / 2, is_grey.sum() / 10)
+        is_grey = is_visible & (colour < _LEAST_TINT)
+        beyond_soft_edge = ~ndimage.binary_dilation(painted, np.ones((3, 3)))
+        tinted = np.count_nonzero(beyond_soft_edge & (colour >= _LEAST_TINT))
+        is_tinted = tinted > _MOST_TINTED * min(painted.sum(), beyond_soft_edge.sum())
         if is_tinted or _strays(brightness[is_grey], mip[is_grey]) > _MOST_STRAY_GREY * painted.sum():
             raise InputError(_SPOILT)
     sizes = np.bincount(ndimage.label(painted, np.ones((3, 3)))[0][painted])
-    if np.count_nonzero(sizes == 1) > max(_MOST_SPECKS * painted.sum(), _MOST_CLASSES):
+    if np.count_nonzero(sizes == 1) > max(_MOST_SPECKS * painted.sum(), _FEW_SPECKS):
         raise InputError(_SPOILT)
     return painted
 
