@@ -283,12 +283,14 @@ def test_arteries_are_a_second_model_whose_names_survive_slicer(server, tmp_path
 def test_the_least_certain_scan_comes_first(server):
     scans = {"noisy": "noisy.nrrd", "RAS": "RAS.nii.gz"}
     scores = {
-        name: uncertainty(Segmenter()(server.studies / file, probabilities=True))
+        name: uncertainty(Segmenter(force=True)(server.studies / file, probabilities=True))
         for name, file in scans.items()
     }
     assert scores["noisy"] > scores["RAS"]
     first, second = (
-        server.json("POST", "/activelearning/least_certain", json={"model_filename": "shipped"})
+        server.json(
+            "POST", "/activelearning/least_certain", json={"model_filename": "shipped", "force": True}
+        )
         for _ in range(2)
     )
     assert (first["id"], first["uncertainty"]) == ("noisy", pytest.approx(scores["noisy"], rel=1e-3))

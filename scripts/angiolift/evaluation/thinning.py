@@ -16,9 +16,11 @@ _SIDES = np.array([(0, -1, 0), (0, 1, 0), (0, 0, 1), (0, 0, -1), (1, 0, 0), (-1,
 _AROUND = _OFFSETS.any(axis=1)
 # Each face, edge and corner of a voxel, as the neighbours that share it, with its sign in Euler's formula.
 _CELLS = [
-    (_BITS[_AROUND & ((_OFFSETS == 0) | (_OFFSETS == cell)).all(axis=1)].sum(dtype=np.uint32), sign)
+    (
+        _BITS[_AROUND & ((_OFFSETS == 0) | (cell == _OFFSETS)).all(axis=1)].sum(dtype=np.uint32),
+        -1 if np.count_nonzero(cell) == 2 else 1,
+    )
     for cell in _OFFSETS[_AROUND]
-    for sign in [-1 if np.count_nonzero(cell) == 2 else 1]
 ]
 # For each axis: how far a step moves a bit, and the bits that can take one up, and one down.
 _STEPS = [
