@@ -1,6 +1,7 @@
 """Sharing work between the processes that torchrun starts. Alone, a process is rank 0 of 1."""
 
 import atexit
+import gc
 import os
 from collections.abc import Sequence
 from datetime import timedelta
@@ -52,11 +53,7 @@ def gather(items: list[T]) -> list[T]:
 
 @cache
 def _group() -> Any:
-    """Only small records travel, so gloo serves GPUs too.
-
-    A thread of gloo's that frees its last tensor while Python exits aborts the process. The threads end
-    only when nothing refers to their group, as DDP does to the default one; so this group is ours alone.
-    """
+    """Only small records travel, so gloo serves GPUs too."""
     import torch.distributed as dist
 
     if not dist.is_initialized():
@@ -66,8 +63,13 @@ def _group() -> Any:
 
 
 def _leave() -> None:
+    """A thread of gloo's that frees a tensor while Python exits aborts the process, so all must end first.
+
+    They end when nothing refers to their group. DDP does, from cycles that only the collector clears.
+    """
     import torch.distributed as dist
 
     if dist.is_initialized():
         dist.destroy_process_group()
     _group.cache_clear()
+    gc.collect()

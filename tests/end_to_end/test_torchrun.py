@@ -23,7 +23,10 @@ def test_training_keeps_the_ranks_equal_and_counts_each_scan_once(tmp_path):
     write_set(tmp_path / "set" / "train", 2)
     write_set(tmp_path / "set" / "val", 3, first=2)
     (tmp_path / "keep.yaml").write_text(
-        """finalize: $torch.save(@network_def.state_dict(), os.environ['RANK'] + '.pt')"""
+        """
+        initialize: $__import__('atexit').register(os.system, f'cat /proc/{os.getpid()}/task/*/comm >>left')
+        finalize: $torch.save(@network_def.state_dict(), os.environ['RANK'] + '.pt')
+        """
     )
     configs = [str(BUNDLE_ROOT / "configs" / "train.yaml"), "keep.yaml"]
     options = ["--dataset_dir", "set", "--output_dir", "run", "--init_from", "shipped", *QUICK_TRAINING]
@@ -33,6 +36,9 @@ def test_training_keeps_the_ranks_equal_and_counts_each_scan_once(tmp_path):
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     start = load_model().network.state_dict()
     assert not all(torch.equal(first[name], start[name]) for name in start)
+    # A thread of gloo's that outlives Python can abort its process.
+    left = (tmp_path / "left").read_text()
+    assert left and "gloo" not in left
     # One rank spoke and wrote.
     assert said.count("Training lift") == len(list((tmp_path / "run" / "tensorboard").iterdir())) == 1
     epoch = read_table(tmp_path / "run" / "history.csv")[-1]

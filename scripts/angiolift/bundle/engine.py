@@ -87,7 +87,7 @@ class CohortEvaluator(SupervisedEvaluator):
         )
         self.add_event_handler(IterationEvents.FORWARD_COMPLETED, self._postprocess, postprocessing)
 
-    def run(self) -> None:
+    def run(self) -> None:  # type: ignore[override]
         with self.loader.running():
             super().run()
 

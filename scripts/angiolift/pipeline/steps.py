@@ -166,5 +166,5 @@ def _unflipped(item: Item, key: str) -> tuple[Tensor, list[int]]:
     volume, flipped = item[key][0], []
     if isinstance(volume, np.ndarray):
         flipped = [axis for axis, stride in enumerate(volume.strides) if stride < 0]
-        volume = as_tensor(np.flip(volume, flipped))
+        volume = as_tensor(np.flip(volume, tuple(flipped)))
     return volume.to(item.get("device")), flipped

@@ -111,7 +111,7 @@ def make_plan(
     if not given.keys() & _BUDGET:
         given["max_minutes"] = default_minutes["scans" if has_scans else "phantoms"]
     parent = _parent(given.get("init_from"), bundle_root)
-    settings = _from_recipe(given, recipes, swaps, parent and parent.info, has_scans)
+    settings = _from_recipe(given, recipes, swaps, parent.info if parent else None, has_scans)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{settings.architecture}-{uuid.uuid4().hex[:4]}"
     return Plan(settings, _unused(Path(output_dir or Path("runs") / name)), False, has_scans, parent)
 
@@ -149,7 +149,7 @@ def _from_recipe(
     if not swaps.network:
         network |= recipe["network_settings"] | given.get("network_settings", {})
     steps = _steps(swaps, parent, given.pop("normalisation", None), recipe.pop("normalisation", "tissue"))
-    settled = {"network_settings": network, "preprocessing": steps, "overlay": swaps.overlay}
+    settled: dict[str, Any] = {"network_settings": network, "preprocessing": steps, "overlay": swaps.overlay}
     return Settings(**recipe | given | settled)
 
 
@@ -185,7 +185,7 @@ def _resumed(folder: Path, given: dict[str, Any], swaps: Swaps) -> Settings:
         advice = "give the overlay that it was started with" if before else "leave out the overlay"
         raise InputError(f"{folder}: was started with another {', '.join(differing)}; {advice}")
     methods = (step["method"] for step in saved.preprocessing if _has_method(step))
-    started = vars(saved) | {"normalisation": next(methods, None)}
+    started: dict[str, Any] = vars(saved) | {"normalisation": next(methods, None)}
     for name, value in given.items():
         wanted = started[name] | value if isinstance(value, dict) else value
         if name not in _BUDGET and wanted != started[name]:

@@ -66,7 +66,7 @@ class Trainer(SupervisedTrainer):
             self.data_loader.first_step, threads = self.state.iteration, self.data_loader.threads
         with _cpu_set_up(leaving=threads):
             super().run()
-        wait_for_all()  # Rank 0 is still writing, and DDP's threads must be idle before a process exits.
+        wait_for_all()  # So that the run is whole on disk, whichever rank goes on to use it.
 
     def _begin_epoch(self) -> None:
         torch.manual_seed(hash((self.plan.settings.seed, rank(), self.state.epoch)))
@@ -79,7 +79,8 @@ class Trainer(SupervisedTrainer):
 
 def _plain_batch(*arguments: Any, **options: Any) -> tuple[Tensor, ...]:
     """MONAI's loaders give `MetaTensor`s, which would slow down every operation of the network."""
-    return tuple(part.as_subclass(Tensor).float() for part in default_prepare_batch(*arguments, **options))
+    parts: Any = default_prepare_batch(*arguments, **options)
+    return tuple(part.as_subclass(Tensor).float() for part in parts)
 
 
 @contextmanager

@@ -13,7 +13,8 @@ from angiolift.pipeline.levels import AIR
 from angiolift.pipeline.steps import Item, Step, as_tensor, plain
 from angiolift.training.plan import Plan
 
-Transform.register(Step)  # Or CacheDataset would take our steps for random, and cache nothing after them.
+# Or CacheDataset would take our steps for random, and cache nothing from the first of them on.
+Transform.register(Step)  # type: ignore[type-abstract]
 
 _PADDING = {"image": AIR, "label": 0.0}
 _SLACK = 16  # A patch is short of the whole scan by up to one voxel in so many.
