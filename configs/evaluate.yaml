@@ -63,7 +63,7 @@ dataloader:
   overwrite: "@overwrite"
   recipe:
     label_values: $str(@label_values)
-    overlay: {_target_: angiolift.bundle.swaps.overlay_digest, config: evaluate.yaml}
+    overlay: {_target_: angiolift.bundle.overlays.overlay_digest, config: evaluate.yaml}
 handlers:
   - {_target_: angiolift.bundle.handlers.ScoreWriter, _disabled_: $not @gives_masks}
   - {_target_: angiolift.bundle.handlers.ProjectionScoreWriter, _disabled_: "@gives_masks"}

@@ -60,7 +60,7 @@ dataloader:
   probabilities: "@probabilities"
   overwrite: "@overwrite"
   recipe:
-    overlay: {_target_: angiolift.bundle.swaps.overlay_digest, config: inference.yaml}
+    overlay: {_target_: angiolift.bundle.overlays.overlay_digest, config: inference.yaml}
 handlers:
   - {_target_: angiolift.bundle.handlers.MaskWriter, _requires_: "@find_code"}
 evaluator:

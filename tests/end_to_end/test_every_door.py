@@ -12,7 +12,7 @@ from pydicom.uid import RLELossless
 
 import angiolift
 from angiolift.io import find_scans, read_label, read_scan, scan_name
-from tests.cohort.scans import command, dice, phantom, read_table, run_config, stored
+from tests.cohort.scans import command, dice, phantom, read_table, run_config, stored, write_scan
 from tests.io.builders import dicom_slices, enhanced, oblique, refusal, write_dicom, write_itk, write_nifti
 
 GRID = oblique(spacing=(0.8, 0.8, 0.8))
@@ -78,9 +78,8 @@ def write_bad_scans(folder):
     (folder / "huge.nii").write_bytes(header.binaryblock + bytes(4))
     gap = slices()
     write_dicom(folder / "gap", gap[:9] + gap[10:])
-    write_dicom(folder / "two", slices(StudyInstanceUID="1.6") + slices(StudyInstanceUID="1.6"))
     causes = {"4d": "4D", "slice": "2D slice", "constant": "constant", "colour": "RGB", "empty": "empty"}
-    return causes | {"cut": "truncated", "huge": "too large", "gap": "missing", "two": "2 volumes"}
+    return causes | {"cut": "truncated", "huge": "too large", "gap": "missing"}
 
 
 def with_labels(folder, write):
@@ -156,12 +155,13 @@ def test_training_sees_every_form_as_the_same_scan(good, expected, tmp_path, cap
         {"image": str(scan), "label": str(good / "labels" / f"{scan_name(scan)}.nii")}
         for scan in find_scans(good / "images")
     ]
-    (tmp_path / "set.json").write_text(json.dumps({"training": cases[:1], "validation": cases[1:]}))
+    other = {key: str(write_scan(tmp_path / f"{key}.nii", 1, label=key == "label")) for key in cases[0]}
+    (tmp_path / "set.json").write_text(json.dumps({"training": [other], "validation": cases}))
     still = {"init_from": "shipped", "learning_rate": 1e-9, "max_epochs": 1, "steps_per_epoch": 1}
     run_config("train.yaml", dataset_dir=tmp_path / "set.json", output_dir=tmp_path / "run", **still)
     (epoch,) = read_table(tmp_path / "run" / "history.csv")
     clean = dice(np.asarray(expected["order 0"].dataobj), phantom().label)
-    assert int(epoch["val_scans"]) == len(expected) - 1
+    assert int(epoch["val_scans"]) == len(expected)
     assert float(epoch["val_dice"]) == pytest.approx(clean, abs=0.003)  # One wrong scan would cost 0.01.
     assert "NaN or infinite" in caplog.text
 

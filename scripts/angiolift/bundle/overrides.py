@@ -13,6 +13,7 @@ Configs reach this package only by `_target_`. An `$import` of it would be tried
 put scripts/ on the path, and fail in silence where nothing is installed.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,7 @@ from angiolift.errors import InputError, brief_errors
 # A bundle packed by 0.1.0 calls on whichever angiolift is installed. Its configs are known by these ids,
 # and today's stand in for them.
 _REPLACED = {"train": "source", "evaluate": "chosen_evaluator"}
+_OTHERS_COMPONENT = re.compile(r"Failed to instantiate component '(?:monai|torch)[\w.]*\.(\w+)'")
 
 
 def run_engine(config: str, engine: str) -> None:
@@ -79,4 +81,9 @@ def _unwrapped_errors() -> Iterator[None]:
     except RuntimeError as error:
         if isinstance(cause := first_cause(error), InputError | OSError):
             raise cause from None
+        wrapper: BaseException = error
+        while wrapper.__cause__ not in (None, cause):
+            wrapper = wrapper.__cause__  # type: ignore[assignment]
+        if isinstance(cause, TypeError | ValueError) and (failed := _OTHERS_COMPONENT.match(str(wrapper))):
+            raise InputError(f"{failed[1]} does not take the arguments in the config: {cause}") from None
         raise

@@ -3,7 +3,6 @@
 import json
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -47,7 +46,8 @@ def bundle_files(run: str | Path | None = None) -> dict[str, bytes]:
     files["docs/README.md"] = _README.format(version=__version__, model=model, terms=terms).encode()
     # `monai.bundle.load` reads JSON only, and under these names.
     train, infer = (yaml.safe_load(files[f"configs/{name}.yaml"]) for name in ("train", "inference"))
-    for name, config in (("train", _from_own_model(train)), ("infer", infer)):
+    # It and MONAI Label fill the default network with the bundle's weights, and skip any that misfit.
+    for name, config in (("train", train | {"init_from": "shipped"}), ("infer", infer)):
         files[f"configs/{name}.json"] = json.dumps(config, indent=2).encode()
     return files
 
@@ -69,8 +69,3 @@ def _files_below(folder: Path, prefix: str) -> dict[str, bytes]:
         for path in paths
         if not any(part in ("__pycache__", "bundle_data") or part.startswith(".") for part in path.parts)
     }
-
-
-def _from_own_model(train: dict[str, Any]) -> dict[str, Any]:
-    """`load` and MONAI Label fill the default network with the bundle's weights, and skip misfits."""
-    return train | {"init_from": "shipped"}

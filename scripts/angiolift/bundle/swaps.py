@@ -1,13 +1,14 @@
 """What an overlay has swapped, by name and with plain arguments, so that a run can record it."""
 
-import hashlib
 import json
-from collections.abc import Collection, Iterator
+import re
+from contextlib import suppress
 from pydoc import locate
 from typing import Any
 
 from monai.bundle import ConfigComponent, ConfigParser
 
+from angiolift.bundle.overlays import overlay_of
 from angiolift.bundle.running import running_config
 from angiolift.errors import InputError
 from angiolift.networks import ARCHITECTURES
@@ -16,7 +17,7 @@ from angiolift.training.plan import Swaps
 
 _READER = "angiolift.bundle.transforms.LoadScand"
 _OUR_STEPS = "angiolift.pipeline.steps."
-_USUAL_TARGETS = ("angiolift.", "Compose", "Dataset", "CacheDataset")
+_FROM_THE_PLAN = re.compile(r"@(plan|settings|survey)\b")  # Which is being made from these swaps.
 # The plan and the split keep these.
 _KEPT_ELSEWHERE = ("train#dataset#data", "validate#dataset#data", "train#trainer#max_epochs")
 
@@ -28,45 +29,8 @@ def find_swaps(config: str) -> Swaps:
     steps = _steps(parser)
     Preprocessing(steps)
     is_ours = _referred(parser, "network_def") == declared["network_def"]
-    overlay = _overlay_of(config, without=_KEPT_ELSEWHERE)
+    overlay = overlay_of(config, without=_KEPT_ELSEWHERE)
     return Swaps(None if is_ours else _network(parser), steps, _steps(ConfigParser(declared)), overlay)
-
-
-def overlay_digest(config: str) -> str | None:
-    """What decides masks beside the settings, as a checksum. None if nothing does, as with the command.
-
-    Components that are not ours count wherever they stand, since the config itself may have been edited.
-    """
-    given = {name: value for name, value in running_config().parser.get().items() if name != "handlers"}
-    changes = [_overlay_of(config, without=("dataset#data", "handlers")), list(_others_components(given))]
-    text = json.dumps(changes, sort_keys=True, default=_without_address)
-    return hashlib.sha256(text.encode()).hexdigest() if any(changes) else None
-
-
-def _others_components(config: Any) -> Iterator[dict[str, Any]]:
-    if ConfigComponent.is_instantiable(config) and not str(config["_target_"]).startswith(_USUAL_TARGETS):
-        yield config
-    elif isinstance(config, dict | list):
-        for part in config.values() if isinstance(config, dict) else config:
-            yield from _others_components(part)
-
-
-def _overlay_of(config: str, without: Collection[str]) -> dict[str, Any]:
-    """Whatever differs from the config, but for the settings at its head, as JSON values."""
-    running = running_config()
-    ids = list(running.declared(config))
-    skipped = [*ids[: ids.index("imports")], *without]
-    changes = {
-        name: value
-        for name, value in running.changes(config).items()
-        if not any(f"{name.lstrip('+')}#".startswith(f"{other}#") for other in skipped)
-    }
-    return json.loads(json.dumps(changes, default=_without_address))
-
-
-def _without_address(value: object) -> str:
-    """An object given from Python must read the same in the next process."""
-    return type(value).__name__ if " at 0x" in repr(value) else repr(value)
 
 
 def _network(parser: ConfigParser) -> tuple[str, dict[str, Any]]:
@@ -121,12 +85,10 @@ def _path_of(parser: ConfigParser, name: str) -> str:
 
 
 def _plain(parser: ConfigParser, name: str) -> Any:
-    try:
-        return json.loads(json.dumps(parser.get_parsed_content(name)))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{name} cannot be saved with a model; give numbers, text or lists, that do not depend on @plan"
-        ) from None
+    if not _FROM_THE_PLAN.search(str(_referred(parser, name))):
+        with suppress(TypeError):
+            return json.loads(json.dumps(parser.get_parsed_content(name)))
+    raise InputError(f"{name} cannot be saved with a model; write it out, as numbers, text or lists")
 
 
 def _referred(parser: ConfigParser, name: str) -> Any:

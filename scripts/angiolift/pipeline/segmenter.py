@@ -55,13 +55,11 @@ class Segmenter:
         self.model.network.to(self.device)
 
     def __call__(self, scan: str | Path | Nifti1Image | Scan, *, probabilities: bool = False) -> Segmentation:
-        scan = read_scan(scan)
-        self.admit(scan)
+        info, scan = giving_masks(self.model).info, self.admit(read_scan(scan))
         item = self.model.preprocessing(
             {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         )
         volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
-        info = giving_masks(self.model).info
         logits = predict(self.model.network, volumes, info.window, info.joins_pieces)[0, 0]
         del volumes
         return self.finish(scan, logits, item["affine"], probabilities)
