@@ -92,6 +92,23 @@ def test_a_mask_that_lacks_one_side_does_not_hide_it(head):
     assert left[tuple(Cloud.of(scene, Interior(scene)).points)].sum() == left.sum()
 
 
+def test_a_mask_of_one_stump_does_not_hide_the_rest(head):
+    values, _, right, _ = head
+    scene = scene_of(values, MCA * (right & (np.arange(116) == 58)[:, None]))
+    assert len(np.unique(Cloud.of(scene, Interior(scene)).points[1])) > 45
+
+
+def test_deep_fat_beyond_the_arteries_is_not_in_the_mip(head):
+    values, depth, *_ = head
+    tree = np.zeros(values.shape, np.uint8)
+    tree[25:75:7, 25:76:10, 15:60:11] = MCA
+    orbit = np.zeros(values.shape, bool)
+    orbit[40:60, 86:92, 30:36] = True
+    assert depth[orbit].min() > 16
+    scene = scene_of(np.where(orbit, 600, values), tree)
+    assert not orbit[tuple(Cloud.of(scene, Interior(scene)).points)].any()
+
+
 def test_a_cap_of_scalp_is_white_in_the_picture_and_hides_no_artery(head):
     values, depth, right, _ = head
     cap = (depth > 0) & (depth <= 6) & (np.arange(70) > 55)

@@ -14,6 +14,7 @@ _CELL_MM = 4
 _WIDEST_CROP_MM = 90  # so small a field lies inside the head, and the air at its sides is a sinus
 _LEAST_BODY_MM3 = 100_000  # with less inside, a scan shows vessels alone, and no skin
 _MARGIN_MM = 8  # about the arteries' hull, in which a vessel that the mask missed still shows
+_LEAST_HULL_SHARE = 0.25
 _DIRECTIONS = sphere(60).astype(np.float32)
 _SHARE_OF_A_SHEET = (
     0.05  # of the 2 cm cube about a cell: a layer of fat 1 mm thick, or five vessels 2 mm wide
@@ -95,4 +96,5 @@ class Interior:
         reach = (np.vstack([anchors, mirrored]).astype(np.float32) @ directions).max(axis=0) + _MARGIN_MM
         within = np.zeros_like(self.deep)
         within[self.deep] = (cells.astype(np.float32) @ directions <= reach).all(axis=1)
-        return within
+        # So small a hull is of a mask that lacks much, and the reader must see what.
+        return within if within.sum() >= _LEAST_HULL_SHARE * len(cells) else self.deep

@@ -66,7 +66,7 @@ class ScanPage:
         return {
             "finding": finding,
             "place": self._cloud.place(scene, place),
-            "profile": np.column_stack([along[near], 2 * radius[near]]).round(2).tolist(),
+            "profile": _profile(along[near], radius[near]),
             **self._slices(block, place, side),
         }
 
@@ -103,7 +103,8 @@ class ScanPage:
         wanted = np.linspace(0, along[-1], _POINTS_OF_A_COURSE)
         *points, radius = (np.interp(wanted, along, x) for x in (*artery.points_ras_mm.T, artery.radius_mm))
         return {
-            "profile": np.column_stack([wanted, 2 * radius]).round(2).tolist(),
+            "profile": _profile(wanted, radius),
+            "length_mm": float(along[-1]),
             "places": self._cloud.place(self._scene, np.column_stack(points)),
         }
 
@@ -119,3 +120,9 @@ class ScanPage:
             {"from": least, "judged": judged, "thin": thin, "total": judged + thin}
             for least, (judged, thin) in zip(_DIAMETER_BINS_MM.tolist(), lengths.tolist(), strict=True)
         ]
+
+
+def _profile(along: np.ndarray, radius: np.ndarray) -> dict[str, Any]:
+    """Diameter against distance, as the points of an SVG line."""
+    points = " ".join(map("{:.2f},{:.2f}".format, along.tolist(), (2 * radius).tolist()))
+    return {"points": points, "widest": float(2 * radius.max(initial=0))}

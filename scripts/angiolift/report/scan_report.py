@@ -1,6 +1,5 @@
 """Everything that is reported of one scan: its row in the cohort's table, its page and its pictures."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -55,11 +54,10 @@ class ScanReport:
 
     def row(self) -> dict[str, Any]:
         """Measures, then what confounds them. x, y and z are the axes nearest to R, A and S."""
-        kinds = Counter(finding.kind for finding in self.measures.findings)
         grid = {"spacing": self._scene.spacing, "field_of_view": self._scene.size_mm}
         return {
             **self._totals,
-            **{f"{kind}s": kinds[kind] for kind in ("narrowing", "bulge", "gap")},
+            **self.measures.finding_counts(),
             **{
                 f"{name}_{axis}_mm": round(float(size), 4)
                 for name, sizes in grid.items()
