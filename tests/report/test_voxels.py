@@ -105,7 +105,7 @@ def test_deep_fat_beyond_the_arteries_is_not_in_the_mip(head):
     orbit = np.zeros(values.shape, bool)
     orbit[40:60, 86:92, 30:36] = True
     assert depth[orbit].min() > 16
-    scene = scene_of(np.where(orbit, 600, values), tree)
+    scene = scene_of(np.where(orbit, 600, values), tree + NOT_CEREBRAL * orbit)
     assert not orbit[tuple(Cloud.of(scene, Interior(scene)).points)].any()
 
 

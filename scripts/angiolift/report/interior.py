@@ -16,9 +16,7 @@ _LEAST_BODY_MM3 = 100_000  # with less inside, a scan shows vessels alone, and n
 _MARGIN_MM = 8  # about the arteries' hull, in which a vessel that the mask missed still shows
 _LEAST_HULL_SHARE = 0.25
 _DIRECTIONS = sphere(60).astype(np.float32)
-_SHARE_OF_A_SHEET = (
-    0.05  # of the 2 cm cube about a cell: a layer of fat 1 mm thick, or five vessels 2 mm wide
-)
+_SHARE_OF_A_SHEET = 0.05  # of a 2 cm cube: a layer of fat 1 mm thick, or six vessels 2 mm wide
 _TRUNKS = [value for value, artery in ARTERIES.items() if artery.kind in ("ICA", "VA", "BA")]
 
 
@@ -49,14 +47,12 @@ class Interior:
 
     def shown_of_mask(self) -> np.ndarray:
         """Which of the mask's voxels may be shown in 3D. Near the skin, only named and lone vessels are."""
-        counts = np.bincount(
-            np.ravel_multi_index(self._marked_cells, self.deep.shape), minlength=self.deep.size
-        )
-        near_skin = counts.reshape(self.deep.shape) * ~self.deep / self.step.prod()
-        is_lone = (ndimage.uniform_filter(near_skin, 5) < _SHARE_OF_A_SHEET)[self._marked_cells]
-        names = self._scene.arteries
+        cells, names, shape = self._marked_cells, self._scene.arteries, self.deep.shape
+        counts = np.bincount(np.ravel_multi_index(cells, shape), minlength=self.deep.size).reshape(shape)
+        is_lone = ndimage.uniform_filter(counts * ~self.deep / self.step.prod(), 5) < _SHARE_OF_A_SHEET
+        shown = np.where(names == NOT_CEREBRAL, self.among_vessels[cells], (self.deep | is_lone)[cells])
         # A wide trunk fills as much as a sheet does, and lies by the air once the skull is stripped.
-        return self.deep[self._marked_cells] | (is_lone & (names != NOT_CEREBRAL)) | np.isin(names, _TRUNKS)
+        return shown | np.isin(names, _TRUNKS)
 
     def _under_the_skin(self) -> np.ndarray:
         if self._scene.size_mm[:2].max() < _WIDEST_CROP_MM:
