@@ -3,7 +3,9 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy import ndimage
 
+from angiolift import InputError
 from angiolift.io import load_scan, voxels
 from angiolift.phantoms import head_phantom, neck_phantom
 from angiolift.pipeline.model import SHIPPED
@@ -16,7 +18,12 @@ def segmenter():
     return Segmenter(device="cpu")
 
 
-def test_the_weights_are_small_and_know_phantoms_alone(segmenter):
+@pytest.fixture(scope="module")
+def forced():
+    return Segmenter(device="cpu", force=True)
+
+
+def test_the_weights_are_small_and_know_mr_angiograms_alone(segmenter):
     assert (SHIPPED / "model.pt").stat().st_size < 5e6
     assert segmenter.model.info.mra_only
 
@@ -53,29 +60,54 @@ def test_a_vessel_12_mm_wide_is_solid(segmenter, background):
 
 
 @pytest.mark.parametrize("background", [0, 100])
-def test_a_drawn_cylinder_with_no_noise_is_found(segmenter, background):
+def test_a_drawn_cylinder_with_no_noise_is_found_by_force(forced, background):
     x, y, _ = np.indices((48, 48, 40))
     vessel = np.hypot(x - 24, y - 24) < 4
     scan = nib.Nifti1Image(np.where(vessel, 400.0, background), np.diag([0.6, 0.6, 0.6, 1]))
-    assert shipped.dice(shipped.mask_of(segmenter, scan), vessel) > 0.9
+    assert shipped.dice(shipped.mask_of(forced, scan), vessel) > 0.9
 
 
-def test_noise_and_bare_tissue_give_a_nearly_empty_mask_and_say_so(segmenter):
+def test_noise_and_bare_tissue_are_refused_and_by_force_give_a_nearly_empty_mask(segmenter, forced):
     noise = nib.Nifti1Image(np.random.default_rng(0).rayleigh(10, (80, 80, 80)), np.eye(4))
     for scan in (noise, head_phantom(0, spacing=1.2, vessels=False).scan()):
-        result = segmenter(scan)
+        with pytest.raises(InputError, match=r"not an MR angiogram.*--force"):
+            segmenter(scan)
+        result = forced(scan)
         assert voxels(result.mask).mean() < 1e-4
         assert "no vessel was found" in result.warnings[0]
 
 
+def test_a_mask_is_refused(segmenter):
+    with pytest.raises(InputError, match="like a mask"):
+        segmenter(head_phantom(0, spacing=1.0, shape=(60, 60, 40)).mask())
+
+
 @pytest.mark.parametrize("name", ["RAS.nii.gz", "anatomical.nii", "little.nii.gz", "ras.hdr"])
-def test_other_head_scans_are_flagged(segmenter, format_files, name):
-    assert "does not look like" in segmenter(format_files / "nifti" / name).warnings[-1]
+def test_other_head_scans_are_refused(segmenter, format_files, name):
+    with pytest.raises(InputError, match=r"not an MR angiogram|unfit"):
+        segmenter(format_files / "nifti" / name)
 
 
-def test_an_anatomical_scan_is_flagged_by_its_content_alone(segmenter, format_files):
+def test_anatomical_scans_are_refused_by_their_content_alone(segmenter, format_files, real_data):
     fine = nib.Nifti1Image(voxels(load_scan(format_files / "nifti" / "RAS.nii.gz")), np.eye(4))
-    assert "much brighter than tissue" in segmenter(fine).warnings[-1]
+    for scan in (fine, real_data / "not_angiograms" / "t1.nii.gz"):
+        with pytest.raises(InputError, match="not an MR angiogram"):
+            segmenter(scan)
+
+
+def test_every_export_of_a_phantom_gives_much_the_same_mask(segmenter):
+    scan = head_phantom(3, spacing=1.0).scan()
+    for name, figure in shipped.exported(segmenter, [scan], "phantom"):
+        assert float(figure.split(";")[0]) > 0.8, name
+
+
+def test_clipped_real_scans_keep_their_scalp_out_and_their_trees_together(segmenter, real_data):
+    scan = nib.as_closest_canonical(load_scan(real_data / "icbm/unlabelled/MNI_0590.nii.gz"))
+    result = segmenter(scan)
+    mask = voxels(result.mask) > 0
+    assert shipped.scalp_share(voxels(scan), mask, np.array(scan.header.get_zooms())) <= 0.12
+    assert ndimage.label(mask, np.ones((3, 3, 3)))[1] <= 500
+    assert result.warnings == []
 
 
 def test_real_labelled_scans(segmenter, real_data):

@@ -1,8 +1,8 @@
 """Every accuracy figure of the model card.
 
-python -m scripts.benchmarks.shipped DATA [--model RUN] [--phantoms 40] [--other-scans FILE...]
+python -m scripts.benchmarks.shipped DATA [--model RUN] [--phantoms 40] [--other-scans FILE...] [--brief]
 
-DATA holds bullitt/val/{images,labels}, icbm/{images,labels} and tof/dicom.
+DATA holds bullitt/val/{images,labels}, icbm/{images,labels,unlabelled}, topcow/circle_scan.mha and tof/dicom.
 """
 
 import argparse
@@ -16,17 +16,20 @@ from nibabel.affines import apply_affine, voxel_sizes
 from scipy import ndimage
 from scipy.linalg import null_space
 
-from angiolift.io import align_to, load_mask, load_scan, voxels
+from angiolift.io import load_scan, read_label, read_scan, voxels
 from angiolift.measure import measure
 from angiolift.phantoms import Lesion, Phantom, head_phantom
 from angiolift.phantoms.scanner import Protocol
-from angiolift.pipeline.intensity import measure_levels
+from angiolift.pipeline.levels import measure_levels
 from angiolift.pipeline.segmenter import Segmenter
+from scripts.benchmarks.exports import EXPORTS
 
 SPACINGS = [(0.4, 0.4, 0.7), (0.5, 0.5, 0.5), (0.3, 0.3, 0.6), (0.8, 0.8, 0.8), (1.0, 1.0, 1.2)]
 PHANTOM_MM = np.array([100, 90, 70])
 CROPS_MM = (16, 30)
 KEPT_SHARE = 0.8  # Of an aneurysm's sac.
+SCALP_MM = 10
+PCOM = np.s_[40:55, 56:88]  # The thin right one of topcow/circle_scan.mha, and nothing that bypasses it.
 
 Figures = Iterator[tuple[str, str]]
 
@@ -43,8 +46,8 @@ def mask_of(segmenter: Segmenter, scan: Nifti1Image) -> np.ndarray:
 def score_set(segmenter: Segmenter, folder: Path) -> np.recarray:
     rows = []
     for path in sorted((folder / "images").iterdir()):
-        scan = load_scan(path)
-        label = align_to(load_mask(folder / "labels" / path.name), scan) > 0
+        scan = read_scan(path)
+        label = read_label(folder / "labels" / path.name, scan).vessels()
         result = segmenter(scan)
         mask = voxels(result.mask) > 0
         rows.append((dice(mask, label), mask[label].mean(), mask.mean(), bool(result.warnings)))
@@ -58,6 +61,44 @@ def labelled_sets(segmenter: Segmenter, data: Path) -> Figures:
         yield f"{name}: labelled voxels found", f"{scans.found.mean():.1%}"
         yield f"{name}: mask's share of the volume", f"{scans.share.mean():.2%}"
         yield f"{name}: scans with a warning", f"{scans.flagged.sum()} of {len(scans)}"
+
+
+def exported(segmenter: Segmenter, scans: list[Nifti1Image], name: str) -> Figures:
+    """The Dice of each export's mask with that of the untouched scan."""
+    masks = [mask_of(segmenter, scan) for scan in scans]
+    for export, change in EXPORTS.items():
+        results = [segmenter(Nifti1Image(change(voxels(s).astype(np.float32)), s.affine)) for s in scans]
+        scores = [dice(voxels(result.mask) > 0, mask) for result, mask in zip(results, masks, strict=True)]
+        refused = sum("not an MR angiogram" in "".join(result.warnings) for result in results)
+        warned = sum(bool(result.warnings) for result in results)
+        yield f"{name}: {export}", f"{np.mean(scores):.3f}; {refused} refused, {warned} with a warning"
+
+
+def scalp_share(values: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> float:
+    """Of an RAS mask, the share near the skin."""
+    coarse = ndimage.gaussian_filter(values[::3, ::3, ::3].astype(np.float32), 1)
+    tissue = np.pad(coarse > 0.45 * np.median(coarse[coarse > coarse.mean()]), 4, "edge")
+    head = ndimage.binary_closing(tissue, iterations=3)[4:-4, 4:-4, 4:-4]
+    head = ndimage.binary_fill_holes(head, ndimage.generate_binary_structure(2, 1)[..., None])
+    depth = ndimage.distance_transform_edt(head, 3 * spacing)
+    return float((depth[tuple(np.argwhere(mask).T // 3)] < SCALP_MM).mean())
+
+
+def whole_scans(segmenter: Segmenter, data: Path) -> Figures:
+    for path in sorted([*(data / "icbm/images").iterdir(), *(data / "icbm/unlabelled").iterdir()]):
+        scan = nib.as_closest_canonical(load_scan(path))
+        result = segmenter(scan)
+        mask = voxels(result.mask) > 0
+        share = scalp_share(voxels(scan), mask, voxel_sizes(scan.affine))
+        pieces = ndimage.label(mask, np.ones((3, 3, 3)))[1]
+        yield path.name, f"{share:.3f} near the skin, {pieces} pieces, {len(result.warnings)} warnings"
+
+
+def crosses_the_pcom(segmenter: Segmenter, data: Path) -> bool:
+    pieces, _ = ndimage.label(
+        mask_of(segmenter, load_scan(data / "topcow/circle_scan.mha"))[PCOM], np.ones((3, 3, 3))
+    )
+    return bool(set(pieces[:, 0].flat) & set(pieces[:, -1].flat) - {0})
 
 
 def tree(mask: np.ndarray, affine: np.ndarray) -> Figures:
@@ -203,13 +244,22 @@ def without_vessels(segmenter: Segmenter, other_scans: list[Path]) -> Figures:
 
 
 def figures(options: argparse.Namespace) -> Figures:
-    segmenter = Segmenter(options.model, device="cpu")
+    segmenter = Segmenter(options.model, device="cpu", force=True)
     yield from labelled_sets(segmenter, options.data)
+    yield from whole_scans(segmenter, options.data)
+    yield "topcow: the thin Pcom", "whole" if crosses_the_pcom(segmenter, options.data) else "broken"
+    bullitt = sorted((options.data / "bullitt/val/images").iterdir())
+    yield from exported(
+        segmenter, [nib.as_closest_canonical(load_scan(path)) for path in bullitt], "bullitt/val"
+    )
+    if options.brief:
+        return
     scan = nib.as_closest_canonical(load_scan(options.data / "tof" / "dicom"))
     result = segmenter(scan)
     mask = voxels(result.mask) > 0
     yield "tof: warnings", str(len(result.warnings))
     yield from tree(mask, scan.affine)
+    yield from exported(segmenter, [scan], "tof")
     yield from self_agreement(segmenter, scan, mask)
     yield from without_vessels(segmenter, options.other_scans)
     yield from lesions(segmenter, options.phantoms)
@@ -222,8 +272,9 @@ def main() -> None:
     parser.add_argument("--model", help="a run folder (default: the shipped weights)")
     parser.add_argument("--phantoms", type=int, default=40, help="how many heads with lesions")
     parser.add_argument("--other-scans", nargs="*", type=Path, default=[], help="which are not angiograms")
+    parser.add_argument("--brief", action="store_true", help="only the real scans that no model has seen")
     for name, value in figures(parser.parse_args()):
-        print(f"{name:52}{value}", flush=True)
+        print(f"{name:56}{value}", flush=True)
 
 
 if __name__ == "__main__":

@@ -49,8 +49,9 @@ def test_neighbours_and_their_gradient_match_a_dense_volume():
     assert torch.autograd.gradcheck(gathered, values, fast_mode=True)
 
 
-def test_blocks_and_chunks_leave_no_seam(monkeypatch):
-    lift, volume = network.LiftNet().eval(), torch.randn(1, 1, 41, 22, 19)
+@pytest.mark.parametrize("cell_rounds", [0, 3])
+def test_blocks_and_chunks_leave_no_seam(monkeypatch, cell_rounds):
+    lift, volume = network.LiftNet(cell_rounds=cell_rounds).eval(), torch.randn(1, 1, 41, 22, 19)
     torch.nn.init.normal_(lift.rays.context_out.weight, std=0.1)
     with torch.no_grad():
         whole = lift(volume)
@@ -68,6 +69,13 @@ def test_vessels_may_fill_much_of_a_volume():
         mask = load_model().network(volume[None, None])[0, 0] > 0
     assert label.float().mean() > 0.25
     assert mask[label].float().mean() > 0.8
+
+
+def test_blind_rays_hear_nothing_from_the_u_nets():
+    lift = network.LiftNet(blind_rays=True)
+    LiftLoss()(lift(torch.randn(1, 1, 16, 16, 16)), torch.ones(1, 1, 16, 16, 16)).backward()
+    assert lift.rays.unet.first[0].weight.grad is None
+    assert lift.rays.threshold.bias.grad.any()
 
 
 def test_it_learns():

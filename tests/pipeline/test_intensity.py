@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from angiolift.phantoms import head_phantom
 from angiolift.pipeline.intensity import normalise
-from angiolift.pipeline.levels import AIR, measure_levels
+from angiolift.pipeline.levels import AIR, METHODS, measure_levels
 
 X, Y, Z = np.ogrid[:96, :96, :80]
 HEAD = (X - 48) ** 2 + (Y - 48) ** 2 + (Z - 40) ** 2 < 38**2
@@ -15,8 +16,8 @@ def magnitude(signal):
     return np.hypot(signal + rng.normal(0, 5, signal.shape), rng.normal(0, 5, signal.shape))
 
 
-def normalised(values):
-    return normalise(torch.from_numpy(values), measure_levels(values)).numpy()
+def normalised(values, method="tissue"):
+    return normalise(torch.from_numpy(values), measure_levels(values, method)).numpy()
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +34,34 @@ def test_tissue_becomes_zero_and_no_signal_air(head):
 
 @pytest.mark.parametrize("ceiling", [np.inf, 220])
 @pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (37, 500), (1, -1024)])
-def test_scale_and_offset_change_nothing(head, ceiling, scale, offset):
+@pytest.mark.parametrize("method", METHODS)
+def test_scale_and_offset_change_nothing(head, ceiling, scale, offset, method):
     scan = head.clip(max=ceiling)
-    np.testing.assert_allclose(normalised(scan * scale + offset), normalised(scan), atol=2e-3)
+    np.testing.assert_allclose(normalised(scan * scale + offset, method), normalised(scan, method), atol=2e-3)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 0.8, 1.5, 2])
+def test_texture_undoes_a_gamma(head, gamma):
+    scan = head.copy()
+    scan[:3] = 0  # As in a real scan, the floor is no signal at all.
+    np.testing.assert_allclose(
+        normalised(scan**gamma, "texture")[HEAD], normalised(scan, "texture")[HEAD], atol=0.06
+    )
+
+
+@pytest.mark.parametrize("value", [-100, -1024, -32768])
+def test_texture_ignores_negative_padding(head, value):
+    padded = normalised(np.pad(head, 6, constant_values=value), "texture")
+    np.testing.assert_allclose(padded[6:-6, 6:-6, 6:-6][HEAD], normalised(head, "texture")[HEAD], atol=0.1)
+    np.testing.assert_allclose(padded[0], AIR, atol=1e-5)
+
+
+@pytest.mark.parametrize("export", [lambda x: x * (x > 125), lambda x: (x - 100).clip(0)])
+def test_texture_puts_tissue_back_under_a_zeroed_or_subtracted_background(export):
+    head = head_phantom(0, spacing=1.5)
+    result, raw = normalised(export(head.image), "texture"), normalised(head.image, "texture")
+    assert np.median(result[abs(raw) < 0.1]) == pytest.approx(0, abs=0.25)
+    assert np.median(result[head.label]) == pytest.approx(np.median(raw[head.label]), abs=0.3)
 
 
 def test_padding_changes_nothing(head):
@@ -71,17 +97,19 @@ def test_vessels_on_a_background_of_zero_are_not_taken_for_tissue():
     assert (levels.floor, levels.tissue) == (-100, 0)
 
 
-def test_values_that_are_not_finite_become_air(head):
+@pytest.mark.parametrize("method", METHODS)
+def test_values_that_are_not_finite_become_air(head, method):
     scan = head.copy()
     scan[48, 48, 40:43] = np.nan, np.inf, -np.inf
-    result = normalised(scan)
+    result = normalised(scan, method)
     np.testing.assert_allclose(result[48, 48, 40:43], AIR, rtol=1e-6)
     assert np.isfinite(result).all()
 
 
 @pytest.mark.parametrize("value", [0, 7, np.nan])
-def test_a_constant_scan_is_all_air(value):
-    np.testing.assert_allclose(normalised(np.full((9, 9, 9), value, np.float32)), AIR, rtol=1e-6)
+@pytest.mark.parametrize("method", METHODS)
+def test_a_constant_scan_is_all_air(value, method):
+    np.testing.assert_allclose(normalised(np.full((9, 9, 9), value, np.float32), method), AIR, rtol=1e-6)
 
 
 def test_a_signal_that_the_lattice_misses_is_found():

@@ -7,12 +7,17 @@ _DOUBTFUL = -4.0  # A lower logit links nothing.
 _LONGEST_LINK = 24.0  # Each voxel of a link costs 1, and what its logit lacks of 0.
 _LEAST_EVIDENCE = 12.0  # The sum of a piece's logits. A speck of a few unsure voxels has less.
 _JUST = 0.05  # So that a threshold other than one half undoes these changes.
+_CHUNK = 1 << 18
 
 
 def join_pieces(logits: np.ndarray) -> None:
     """Change C-ordered logits in place: links go just above 0, and specks just below."""
-    places = np.flatnonzero(logits > _DOUBTFUL)
-    values = logits.ravel()[places].astype(np.float32)
+    flat = logits.reshape(-1)
+    starts = range(0, len(flat), _CHUNK)
+    places = np.concatenate(
+        [start + np.flatnonzero(flat[start : start + _CHUNK] > _DOUBTFUL) for start in starts]
+    )
+    values = flat[places]
     sure = values > 0
     if not sure.any():
         return
@@ -25,8 +30,8 @@ def join_pieces(logits: np.ndarray) -> None:
     in_mask = sure | links
     evidence = np.bincount(group[sure], values[sure], len(places))
     is_speck = in_mask & (evidence[group] < _LEAST_EVIDENCE)
-    logits.ravel()[places[links & ~is_speck]] = _JUST
-    logits.ravel()[places[sure & is_speck]] = -_JUST
+    flat[places[links & ~is_speck]] = _JUST
+    flat[places[sure & is_speck]] = -_JUST
 
 
 def _touching(places: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
@@ -52,11 +57,12 @@ def _links(
 ) -> tuple[np.ndarray, ...]:
     """The voxels of the cheapest paths that join pieces without a loop, and each voxel's group after that."""
     count, length = len(piece), (cost[first] + cost[second]) / 2
-    ends = np.concatenate([first, second])
+    is_wall = np.zeros(count, bool)
+    is_wall[first] = is_wall[second] = True
     distance, previous, source = csgraph.dijkstra(
         _graph(first, second, count, length),
         directed=False,
-        indices=np.unique(ends[cost[ends] == 0]),
+        indices=np.flatnonzero(is_wall & (cost == 0)),
         return_predecessors=True,
         limit=_LONGEST_LINK,
         min_only=True,

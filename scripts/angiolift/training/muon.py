@@ -21,8 +21,9 @@ class Muon(torch.optim.AdamW):
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and len(weight) >= _FEWEST_OUTPUTS:
-                    momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                    momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+                    if not (state := self.state[weight]):  # AdamW loads no state without a step.
+                        state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
+                    momentum = state["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
                     direction = _orthogonal(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.sub_(

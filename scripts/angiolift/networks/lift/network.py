@@ -41,6 +41,7 @@ class LiftNet(nn.Module):
         message: Numbers that a voxel tells its neighbours in each round.
         rounds: Rounds of such messages.
         cell_rounds: Rounds of messages before those, among the cells that hold such voxels.
+        blind_rays: Set the U-Nets' features to zero, to measure what they add.
         context_share: Share of training steps that see the whole-scan projections. At 0, nothing does.
         training_limit: Most cells, and most voxels, that one training step follows past each gate.
     """
@@ -56,9 +57,10 @@ class LiftNet(nn.Module):
         context_share: float = 0.9,
         training_limit: int = 6000,
         cell_rounds: int = 0,
+        blind_rays: bool = False,
     ) -> None:
         super().__init__()
-        self.rays = RayStage(features, context_features)
+        self.rays = RayStage(features, context_features, blind_rays)
         self.cells = CellHead(features[0], cell_width)
         self.cell_rounds = CellRounds(cell_width, message, cell_rounds)
         self.voxels = VoxelHead(cell_width, voxel_width, message, rounds)

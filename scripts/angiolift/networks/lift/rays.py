@@ -38,8 +38,9 @@ class Rays:
 class RayStage(nn.Module):
     """Thin-slab MIPs with depth give detail, and coarse MIPs of the whole scan give context."""
 
-    def __init__(self, features: Sequence[int], context_features: Sequence[int]) -> None:
+    def __init__(self, features: Sequence[int], context_features: Sequence[int], is_blind: bool) -> None:
         super().__init__()
+        self.is_blind = is_blind
         self.unet = PlanarUNet(4, features)
         self.context_unet = PlanarUNet(6, context_features)
         # From zero, so that weights trained without context ignore it, and can still learn it later.
@@ -83,6 +84,8 @@ class RayStage(nn.Module):
         depth = (weights * positions).sum(1) / (weights.sum(1) + 0.1)
         images = torch.stack([mip, sharpest, depth, peak.mean(1)], -1).permute(0, 3, 1, 2)
         features = self.unet(images, context).permute(0, 2, 3, 1)
+        if self.is_blind:
+            features = torch.zeros_like(features)
         # Each ray sets its own threshold, so that its score lands on the vessel and not along its length.
         bias, on_peak, on_contrast = (4 * self.threshold(features).float()).movedim(-1, 0).contiguous()
         score = torch.addcmul((bias - on_peak * mip)[:, None], on_peak[:, None], peak)
