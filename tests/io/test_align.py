@@ -62,7 +62,7 @@ def test_two_cropped_labels_meet_on_one_grid():
 def two_faced(path, codes):
     """A scan whose qform lies whole voxels from its sform, so that a crop fits by either."""
     if codes == "Analyze":
-        nibabel.Spm99AnalyzeImage(volume(SHAPE), np.diag([-0.5, 0.6, 0.8, 1])).to_filename(
+        nibabel.Spm99AnalyzeImage(volume(SHAPE), oblique((-0.5, 0.6, 0.8), (0, 0, 0))).to_filename(
             path := path / "a.hdr"
         )
         return path

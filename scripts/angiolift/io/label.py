@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from nibabel.spatialimages import SpatialImage
 
@@ -30,6 +31,6 @@ def read_label(source: str | Path | SpatialImage | Label, scan: Volume | None = 
     return label if scan is None else moved_onto(label, scan)
 
 
-def as_label(volume: Volume, **changes: object) -> Label:
+def as_label(volume: Volume, **changes: Any) -> Label:
     """With its values unchecked."""
     return Label(**{field.name: getattr(volume, field.name) for field in fields(Volume)} | changes)

@@ -9,7 +9,6 @@ _SCALING_ERROR = 1e-3  # Of the highest value: how far a slope and an intercept 
 _MOST_PLAIN_CLASSES = 16  # Values up to this are classes, however they lie.
 _LEAST_ALIKE = 0.5  # The share of neighbours within a label that are of one class.
 _LEAST_ALIKE_OF_MANY = 0.75  # A scan that was enlarged by nearest neighbour has a half, or two thirds.
-_FULL_SCALES = (1, 255)  # What "surely vessel" is in a map of shares.
 _OVERSHOOT = 0.4  # Of cubic and sinc interpolation, beyond 0 and the full scale.
 _FAINT = 0.02  # Shares nearer than this to 0 or 1 count as sure.
 _MOST_FAINT_PER_VESSEL_VOXEL = 30
@@ -27,9 +26,8 @@ def whole_values(array: np.ndarray, source: object) -> tuple[np.ndarray, list[st
         return whole, []
     if low == 0 and np.count_nonzero(array) == np.count_nonzero(array == high):
         return (array != 0).view(np.uint8), []
-    scale = next((full for full in _FULL_SCALES if high <= full * (1 + _OVERSHOOT)), None)
-    is_in_range = scale is not None and low >= -_OVERSHOOT * scale and (scale == 1 or high > scale / 2)
-    if scale is None or not is_in_range or not _is_graded_at_edges_only(array, scale):
+    scale = _full_scale(low, high)
+    if scale is None or not _is_graded_at_edges_only(array, scale):
         raise InputError(
             f"{source}: not a mask: its values vary from {low:.4g} to {high:.4g}, as those of a scan or of "
             "blended classes do. Check that scan and label are not swapped, and resample labels by nearest "
@@ -48,6 +46,12 @@ def _rounded(array: np.ndarray, low: float, high: float) -> np.ndarray | None:
         if np.abs(stored - array).max() > min(_SCALING_ERROR * max(high, 1), 0.1):
             return None
     return array.astype(np.min_scalar_type(round(high)) if round(low) >= 0 else np.int32, copy=False)
+
+
+def _full_scale(low: float, high: float) -> int | None:
+    """What "surely vessel" is, if the values can be shares of 1 or of 255."""
+    scale = 255 if high > 255 / 2 else 1
+    return scale if low / scale >= -_OVERSHOOT and high / scale <= 1 + _OVERSHOOT else None
 
 
 def _lies_in_patches(classes: np.ndarray) -> bool:
@@ -75,7 +79,7 @@ def _is_graded_at_edges_only(array: np.ndarray, scale: float) -> bool:
     """Shares between 0 and 1 are a thin skin on vessels. In a scan they are the bulk of the tissue."""
     graded = (array > _FAINT * scale) & (array < (1 - _FAINT) * scale)
     count = np.count_nonzero(graded)
-    if count > min(array.size / 2, _MOST_FAINT_PER_VESSEL_VOXEL * np.count_nonzero(array >= scale / 2)):
+    if 2 * count > array.size or count > _MOST_FAINT_PER_VESSEL_VOXEL * np.count_nonzero(array >= scale / 2):
         return False
     sample = graded[(slice(None, None, _WIDEST_EDGE_VOXELS),) * 3]
     deep = sample.copy()

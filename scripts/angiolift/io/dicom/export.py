@@ -44,7 +44,8 @@ class Export:
 
 def read_export(files: Iterable[Member], most_damaged: float = math.inf) -> Export:
     """Raises the cause of the first damaged file beyond `most_damaged`."""
-    export, images = Export(), []
+    export = Export()
+    images: list[Frame] = []
     for file in files:
         try:
             frames = read_frames(file)

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, cast
 
 from pydicom.dataset import Dataset, FileDataset
 from pydicom.filereader import read_partial
@@ -28,7 +28,7 @@ _EMPTY_TAG = bytes(8)
 class _Bounded:
     """A stream for pydicom, which would parse gigabytes of zeros as tags, and allocate any stated length."""
 
-    def __init__(self, stream: BinaryIO, file: Member) -> None:
+    def __init__(self, stream: IO[bytes], file: Member) -> None:
         self._read, self.seek, self.tell, self._file = stream.read, stream.seek, stream.tell, file
         self._left, self._empty_tags = MAX_HEADER_BYTES, 0
 
@@ -51,7 +51,7 @@ class _Bounded:
 
 
 def parse_header(
-    stream: BinaryIO, file: Member, end: int = _PIXEL_TAGS[0]
+    stream: IO[bytes], file: Member, end: int = _PIXEL_TAGS[0]
 ) -> tuple[FileDataset, range | None]:
     """The tags before `end`, and the bytes that the pixels are said to take if it stopped at them."""
     count, pixel_bytes = 0, None

@@ -216,7 +216,8 @@ def _reference(source: SliceReference, **tags: object) -> Dataset:
 
 def _item(**tags: object) -> Dataset:
     item = Dataset()
-    item.update(tags)
+    for keyword, value in tags.items():
+        setattr(item, keyword, value)
     return item
 
 
