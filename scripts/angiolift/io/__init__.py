@@ -1,11 +1,10 @@
 """Scans and masks in every format. Imports neither torch nor MONAI."""
 
 from angiolift.io.align import on_one_grid
-from angiolift.io.arrays import finite, not_finite_notes, places_of
+from angiolift.io.arrays import finite, not_finite_notes, places_of, voxels
 from angiolift.io.axes import VIEW_AXES, RasAxes, upright
 from angiolift.io.find import Listing, find_masks, find_scans, list_scans
 from angiolift.io.label import read_label
-from angiolift.io.legacy import affine_mm, align_to, as_scan, load_mask, on_grid_of, vessel_voxels, voxels
 from angiolift.io.load import load_scan, read_scan
 from angiolift.io.names import MASK_SUFFIXES, image_suffix, scan_name
 from angiolift.io.save import check_output, save_mask
@@ -22,19 +21,14 @@ __all__ = [
     "Scan",
     "ScanSource",
     "Volume",
-    "affine_mm",
-    "align_to",
-    "as_scan",
     "check_output",
     "find_masks",
     "find_scans",
     "finite",
     "image_suffix",
     "list_scans",
-    "load_mask",
     "load_scan",
     "not_finite_notes",
-    "on_grid_of",
     "on_one_grid",
     "places_of",
     "read_label",
@@ -43,6 +37,5 @@ __all__ = [
     "save_mask",
     "scan_name",
     "upright",
-    "vessel_voxels",
     "voxels",
 ]

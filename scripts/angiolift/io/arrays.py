@@ -1,6 +1,14 @@
 """Small operations on a volume's voxels."""
 
 import numpy as np
+from nibabel.spatialimages import SpatialImage
+
+from angiolift.io.geometry import storable
+
+
+def voxels(image: SpatialImage) -> np.ndarray:
+    """Those of a nibabel image, in native byte order; not a copy, for an image from this package."""
+    return storable(np.asarray(image.dataobj))
 
 
 def not_finite_notes(values: np.ndarray) -> list[str]:

@@ -57,7 +57,6 @@ def load_scan(path: str | Path, *, series: int | str | None = None) -> Nifti1Ima
     scan = read_scan(path, series)
     image = scan.on_grid(scan.voxels)
     image.extra[_LOADED] = scan
-    image.extra.update(source=scan.source, notes=scan.notes, modality=scan.modality)  # LEGACY
     return image
 
 

@@ -41,22 +41,19 @@ def placed_scan(
     """By any of nibabel's headers, or by `affine` where an image has been moved since."""
     is_nifti = isinstance(header, nibabel.Nifti1Header)
     is_analyze = isinstance(header, nibabel.AnalyzeHeader) and not is_nifti
-    stated = header.get_best_affine() if is_nifti or affine is None else affine
-    is_moved = affine is not None and not np.allclose(affine, stated, atol=1e-4)
-    affine = stated if affine is None else affine
+    affine = header.get_best_affine() if affine is None else affine
     checks.check_affine(affine, source)
     affine_mm = to_mm(header) @ affine if is_nifti else np.asarray(affine, float)
-    geometry = (
-        geometry_of(header) if is_nifti and not is_moved else geometry_at(affine_mm, is_analyze=is_analyze)
-    )
+    if is_nifti and np.allclose(affine, header.get_best_affine(), atol=1e-4):
+        geometry, is_oriented = geometry_of(header), states_orientation(header)
+    else:
+        geometry, is_oriented = geometry_at(affine_mm, is_analyze=is_analyze), not is_analyze
     return Scan(
         voxels=storable(array),
         affine=affine_mm,
         header=geometry,
-        placed_by_itk=itk_placement(geometry, affine_mm)
-        if (is_nifti and not is_moved) or is_analyze
-        else None,
+        placed_by_itk=itk_placement(geometry, affine_mm) if is_nifti or is_analyze else None,
         source=source,
-        is_oriented=is_moved or (states_orientation(header) if is_nifti else not is_analyze),
+        is_oriented=is_oriented,
         files=files,
     )

@@ -10,11 +10,10 @@ from angiolift.errors import InputError
 from angiolift.files import atomic_path, refuse_existing
 from angiolift.io.align import moved_onto
 from angiolift.io.label import as_label
-from angiolift.io.legacy import typed  # LEGACY
 from angiolift.io.names import ITK_SUFFIXES, MASK_SUFFIXES, image_suffix
 from angiolift.io.nibabel_images import from_nibabel
 from angiolift.io.nifti import write_nifti
-from angiolift.io.volume import Label, Scan, Volume
+from angiolift.io.volume import Scan, Volume
 
 
 def check_output(path: str | Path, *, scan: Volume | None = None, overwrite: bool = False) -> None:
@@ -23,7 +22,6 @@ def check_output(path: str | Path, *, scan: Volume | None = None, overwrite: boo
     if image_suffix(path) not in MASK_SUFFIXES:
         raise InputError(f"{path}: not a mask's name. End it in one of {', '.join(MASK_SUFFIXES)}.")
     if scan is not None:
-        scan = typed(scan)  # LEGACY
         if image_suffix(path) == ".dcm" and not (isinstance(scan, Scan) and scan.stack):
             raise InputError(
                 f"{path}: a DICOM SEG refers to its source series, and {scan.source} is not DICOM. "
@@ -34,12 +32,13 @@ def check_output(path: str | Path, *, scan: Volume | None = None, overwrite: boo
     refuse_existing(path, overwrite=overwrite)
 
 
-def save_mask(mask: SpatialImage | Label, path: str | Path, *, scan: Volume, overwrite: bool = False) -> None:
+def save_mask(
+    mask: SpatialImage | Volume, path: str | Path, *, scan: Volume, overwrite: bool = False
+) -> None:
     """Write a mask, artery values or probabilities on the scan's grid, in the suffix's format."""
     path, suffix = Path(path), image_suffix(path)
-    scan = typed(scan)  # LEGACY
     check_output(path, scan=scan, overwrite=overwrite)
-    label = mask if isinstance(mask, Label) else as_label(from_nibabel(mask))
+    label = as_label(mask if isinstance(mask, Volume) else from_nibabel(mask))
     array = np.asfortranarray(moved_onto(label, scan).voxels)
     with atomic_path(path) as partial:
         if suffix == ".dcm":

@@ -111,3 +111,10 @@ def test_files_sent_again_into_another_folder_make_no_second_scan(tmp_path, coun
     (listed,) = list_scans(tmp_path).scans
     assert listed.path == tmp_path / "study"
     assert_same_in_patient(listed.read())
+
+
+def test_a_series_without_its_uid_is_joined_across_folders(tmp_path):
+    for index, image in enumerate(dicom_slices(volume((7, 6, 10)), SeriesNumber=5, SeriesInstanceUID=None)):
+        write_as_is(tmp_path / str(index // 5) / str(index), image)
+    (listed,) = list_scans(tmp_path).scans
+    assert_same_in_patient(listed.read(), volume((7, 6, 10)))

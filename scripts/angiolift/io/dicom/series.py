@@ -70,9 +70,13 @@ def group_series(frames: Sequence[Frame]) -> list[Series]:
         instance = frame.instance
         known = Identity(*(value if value in tying else "" for value in instance.identity))
         study = known.study or known.study_time or known.frame_of_reference
-        # With nothing else to go by, a series is the like images of one folder.
-        series = known.series or (instance.path.parent, frame.pixels[:2], frame.pixel_spacing)
+        # With nothing else to go by, a study is a folder, and a series its like images.
         place = study or known.patient or instance.path.parent
+        series = known.series or (
+            instance.acquisition.series_number or instance.path.parent,
+            frame.pixels[:2],
+            frame.pixel_spacing,
+        )
         groups[known.patient, place, series].append(frame)
     found = [Series(part, key[0], key[:2]) for key, group in groups.items() for part in _by_title(group)]
     return sorted(found, key=_scanners_order)

@@ -39,15 +39,16 @@ def _list(export: Export, wanted: int | str | None, name: Path | None) -> list[S
     for number, study in enumerate(studies):
         for series, source in _sources(study, export, wanted, name, studies_under):
             found[source.path].append((number, series.acquisition.series_number if series else "", source))
-    # A damaged file fails the series beside it. With none, it must still be reported.
+    return [source for sharing in found.values() for source in _told_apart(sharing)] + _strays(export)
+
+
+def _strays(export: Export) -> list[ScanSource]:
+    """A damaged file fails the series beside it. With none, one for each folder must still be reported."""
     beside = {folder for series in export.series for folder in series.folders}
-    faults = {
-        path: f"{path}: not DICOM. Copy or export it again." for path in export.misnamed
-    } | export.damaged
-    strays = {path.parent: path for path in faults if path.parent not in beside}.values()
-    return [source for sharing in found.values() for source in _told_apart(sharing)] + [
-        ScanSource(path, files=(path,), fault=faults[path]) for path in strays
-    ]
+    faults = {path: f"{path}: not DICOM. Copy or export it again." for path in export.misnamed}
+    faults |= export.damaged
+    strays = {path.parent: path for path in faults if path.parent not in beside}
+    return [ScanSource(path, files=(path,), fault=faults[path]) for path in strays.values()]
 
 
 def _sources(
