@@ -124,6 +124,7 @@ def test_bad_links_and_unreadable_folders_do_not_stop_the_search(tmp_path, monke
     good, looping = listing.scans
     assert_same_in_patient(good.read())
     assert "leads nowhere" in refusal(looping.read)
+    assert "Permission denied" in refusal(read_scan, find_scans(tmp_path)[1])
     assert find_masks(tmp_path) == [good.path, looping.path]
 
 

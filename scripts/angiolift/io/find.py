@@ -82,8 +82,10 @@ def list_scans(path: str | Path, series: int | str | None = None) -> Listing:
 
 
 def find_scans(folder: str | Path) -> list[Path]:
-    """One path for each image file, zip and DICOM study, in order."""
-    return list(dict.fromkeys(scan.path for scan in list_scans(_existing(folder)).scans))
+    """One path for each image file, zip and DICOM study, and each folder that cannot be searched."""
+    listing = list_scans(_existing(folder))
+    closed = {path for path, _ in listing.passed_over if is_folder(path)}
+    return sorted(closed | {scan.path for scan in listing.scans})
 
 
 def find_masks(folder: str | Path) -> list[Path]:
