@@ -20,6 +20,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(norms(vectors)[..., None], 1e-12)
 
 
+def peaks(values: np.ndarray) -> np.ndarray:
+    """The indices of the local maxima, the ends included. Of a plateau, its first."""
+    padded = np.concatenate([[-np.inf], values, [-np.inf]])
+    return np.flatnonzero((values > padded[:-2]) & (values >= padded[2:]))
+
+
 def sphere(count: int) -> np.ndarray:
     """Unit vectors spread evenly, on a Fibonacci spiral."""
     height, turn = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - np.sqrt(5))

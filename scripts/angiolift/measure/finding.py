@@ -32,8 +32,10 @@ class Finding:
 
     @property
     def weight(self) -> float:
-        """A larger change in a wider vessel ranks higher. A gap is often only a fault in the mask."""
-        return self.vessel_diameter_mm * (40 if self.kind == "gap" else min(self.percent, 100))
+        """A larger sac, or a larger loss in a wider vessel, ranks higher. A gap is often a fault in the mask."""
+        if self.size_mm is not None:
+            return 50 * self.size_mm
+        return self.vessel_diameter_mm * (40 if self.kind == "gap" else self.percent)
 
     @property
     def headline(self) -> str:

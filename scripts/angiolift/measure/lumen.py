@@ -1,5 +1,6 @@
 """A mask as a list of its vessel voxels, so that no later step touches the empty volume."""
 
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -26,6 +27,7 @@ class Lumen:
     Attributes:
         points: (N, 3) voxel centres.
         links: (N, N) distance between voxels that touch, each pair once.
+        graph: the same, in compressed rows.
         piece: (N,) the connected piece that each voxel lies in.
         depth: (N,) distance to the nearest background voxel.
         step: the longest link.
@@ -49,8 +51,8 @@ class Lumen:
         lengths = np.linalg.norm(_FORWARD @ affine[:3, :3].T, axis=1)
         self.step = float(lengths.max())
         self.links = self._link(lengths)
-        self._graph = self.links.tocsr()
-        self.piece = connected_components(self._graph, directed=False)[1]
+        self.graph = self.links.tocsr()
+        self.piece = connected_components(self.graph, directed=False)[1]
 
         beside = [self._keys[rows] + face @ self._strides for rows, face in zip(exposed, _FACES, strict=True)]
         self._wall = KDTree(self._positions(np.unique(np.concatenate(beside))), balanced_tree=False)
@@ -65,6 +67,11 @@ class Lumen:
         """The side of a cube with a voxel's volume."""
         return self.voxel_volume ** (1 / 3)
 
+    @cached_property
+    def at_edge(self) -> np.ndarray:
+        """(N,) whether each voxel is among the scan's outermost."""
+        return self.distance_to_edge(self.points) < self.spacing.min() / 2
+
     def depth_at(self, points: np.ndarray) -> np.ndarray:
         """The radius of the largest ball about each point inside the lumen."""
         return self._wall.query(points)[0]
@@ -72,7 +79,7 @@ class Lumen:
     def nearest_of(self, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each voxel's distance through the lumen to the nearest source, and its row (under 0: none)."""
         distance, _, source = dijkstra(
-            self._graph, directed=False, indices=sources, min_only=True, return_predecessors=True
+            self.graph, directed=False, indices=sources, min_only=True, return_predecessors=True
         )
         return distance, source
 

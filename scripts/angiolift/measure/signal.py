@@ -15,3 +15,14 @@ class Signal:
         """The intensity at (..., 3) points."""
         indices = np.moveaxis(apply_affine(self._to_index, points), -1, 0)
         return np.nan_to_num(map_coordinates(self._voxels, indices, float, order=1, mode="nearest"), posinf=0)
+
+    def across(
+        self, centre: np.ndarray, axis: np.ndarray, radius: float, voxel: float
+    ) -> tuple[float, float]:
+        """The sum over a vessel's cross-section, and the peak, of its signal above the tissue around it."""
+        steps, step = np.linspace(-radius - 3.5 * voxel, radius + 3.5 * voxel, 49, retstep=True)
+        plane = np.stack(np.meshgrid(steps, steps), axis=-1)
+        values = self.at(centre + plane @ np.linalg.svd(axis[None])[2][1:])
+        away = np.linalg.norm(plane, axis=-1) - radius
+        values -= np.median(values[away > 2 * voxel])
+        return float(values[away <= 2 * voxel].sum() * step**2), float(values[away <= 0].max())

@@ -1,0 +1,54 @@
+"""Bulges: sacs, which are what normal vessels do not account for, and spindles, which are all round one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from angiolift.measure.calibre import Vessel
+from angiolift.measure.curves import peaks
+from angiolift.measure.finding import Finding
+from angiolift.measure.sacs import SWELLING, find_sacs, height_above_tubes, least_ball
+from angiolift.measure.surroundings import Surroundings
+
+
+def find_bulges(around: Surroundings) -> list[Finding]:
+    if not len(around.tubes.rows):
+        return []
+    height = height_above_tubes(around)
+    sacs = find_sacs(around, height)
+    # A sac widens its vessel's cross-section too, and a spindle stands out of its tube too.
+    claimed = np.zeros(len(height), bool)
+    for sac in sacs:
+        claimed[sac.rows] = not sac.may_be_spindle
+    bulges = []
+    spindles = (spindle for vessel in around.vessels for spindle in _spindles(around, vessel))
+    for spindle in sorted(spindles, key=lambda spindle: -spindle.diameter_mm):
+        rows = around.rows_within(spindle.position_ras_mm, 0.75 * spindle.diameter_mm)
+        rows = rows[height[rows] > 0]
+        if len(rows) and not claimed[rows].any():
+            claimed[rows] = True
+            spindle.sac_ras_mm = around.lumen.points[rows]
+            bulges.append(spindle)
+    return bulges + [sac.as_finding() for sac in sacs if not (sac.may_be_spindle and claimed[sac.rows].any())]
+
+
+def _spindles(around: Surroundings, vessel: Vessel) -> Iterator[Finding]:
+    widths = vessel.width
+    for index in peaks(widths):
+        width, place = float(widths[index]), vessel.course.points[index]
+        if width < 1.4 * least_ball(around.lumen):
+            continue
+        away = (vessel.along - vessel.along[index]) / width
+        # The longer reach sees past a narrowing, beside which a normal vessel would look wide.
+        sides = [
+            vessel.tube_radius[(way * away > 2) & (way * away < far)] for way in (-1, 1) for far in (6, 12)
+        ]
+        if min(map(len, sides)) == 0:
+            continue
+        normal = max(float(np.median(side)) for side in sides)
+        # Where vessels run together, the area grows but no larger ball fits.
+        ball = vessel.depth[abs(away) <= 0.5].max()
+        if width >= SWELLING * normal > 0 and ball >= 1.2 * around.widest_tube(place, 2 * width) > 0:
+            yield Finding(
+                "bulge", place, 2 * width, 2 * normal, vessel, vessel.along[index], size_mm=2 * width
+            )
