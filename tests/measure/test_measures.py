@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from angiolift.errors import InputError
-from angiolift.measure import measure, measures
+from angiolift.measure import measure, tracing
 from tests.measure.shapes import OBLIQUE, SPACINGS, ball, draw, fork, helix, length_of, line, straight
 
 at_each_spacing = pytest.mark.parametrize("spacing", SPACINGS, ids=str)
@@ -175,11 +175,11 @@ def test_the_empty_volume_costs_one_byte_a_voxel():
 
 
 def test_a_scan_is_not_taken_for_a_mask():
-    with pytest.raises(InputError, match="scan or a probability map"):
+    with pytest.raises(InputError, match="not a mask"):
         measure(nib.Nifti1Image(np.random.default_rng(0).random((9, 9, 9)), np.eye(4)))
 
 
 def test_too_many_voxels_are_refused(monkeypatch):
-    monkeypatch.setattr(measures, "MAX_VESSEL_VOXELS", 100)
+    monkeypatch.setattr(tracing, "MAX_VESSEL_VOXELS", 100)
     with pytest.raises(InputError, match="729 voxels are marked, and the limit is 100"):
         measure(nib.Nifti1Image(np.ones((9, 9, 9), np.uint8), np.eye(4)))

@@ -46,9 +46,13 @@ def _spindles(around: Surroundings, vessel: Vessel) -> Iterator[Finding]:
         if min(map(len, sides)) == 0:
             continue
         normal = max(float(np.median(side)) for side in sides)
-        # Where vessels run together, the area grows but no larger ball fits.
-        ball = vessel.depth[abs(away) <= 0.5].max()
-        if width >= SWELLING * normal > 0 and ball >= 1.2 * around.widest_tube(place, 2 * width) > 0:
+        # Where vessels run together, the area grows but no larger ball fits. At a fork, a trunk is as wide.
+        is_round = vessel.depth[abs(away) <= 0.5].max() >= 0.85 * width
+        if (
+            is_round
+            and width >= SWELLING * normal > 0
+            and width >= 1.3 * around.widest_tube(place, 2 * width)
+        ):
             yield Finding(
                 "bulge", place, 2 * width, 2 * normal, vessel, vessel.along[index], size_mm=2 * width
             )

@@ -32,7 +32,7 @@ class Finding:
 
     @property
     def weight(self) -> float:
-        """A larger sac, or a larger loss in a wider vessel, ranks higher. A gap is often a fault in the mask."""
+        """Larger sacs, and larger losses in wider vessels, rank higher. A gap is often the mask's fault."""
         if self.size_mm is not None:
             return 50 * self.size_mm
         return self.vessel_diameter_mm * (40 if self.kind == "gap" else self.percent)

@@ -20,7 +20,7 @@ _SUSPECT_FROM_PERCENT = 30  # a mask draws a thin lumen too wide, so these are m
 def find_narrowings(
     around: Surroundings, vessel: Vessel, in_bulge: np.ndarray, signal: Signal | None
 ) -> Iterator[Finding]:
-    """`in_bulge` marks the lumen's voxels that are in a bulge, which is no normal vessel to measure against."""
+    """`in_bulge` marks the lumen's voxels that are in a bulge, which is no vessel to measure against."""
     radius, points = vessel.radius, vessel.course.points
     tube_radius = vessel.tube_radius.copy()
     tube_radius[vessel.voxel_point[in_bulge[vessel.voxels]]] = 0
@@ -65,7 +65,7 @@ def _normal_side(vessel: Vessel, tube_radius: np.ndarray, index: int, direction:
 def _is_bypassed(
     around: Surroundings, place: np.ndarray, sides: np.ndarray, least: float, normal: float
 ) -> bool:
-    """Whether a wide way joins the two sides, as where a centreline cuts across a bend that touches itself."""
+    """Whether a wide way joins the two sides, as where the centreline cuts across a closed bend."""
     lumen = around.lumen
     rows = around.rows_within(place, max(10 * normal, norms(sides - place).max() + normal))
     rows = rows[lumen.depth[rows] >= max(0.7 * normal, least + 0.7 * lumen.voxel_width)]

@@ -69,7 +69,7 @@ class _Names:
         return self._is_judged(gap, artery)
 
     def _name(self, finding: Finding) -> Artery:
-        """By the voxels about it, of which a few cerebral ones are enough: a name often changes at a break."""
+        """By the voxels about it, of which a few cerebral ones do: a name often changes at a break."""
         around, vessel = self.around, finding.vessel
         place = vessel.course.points[np.abs(vessel.along - finding.along_mm).argmin()]
         rows = np.append(
