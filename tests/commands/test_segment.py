@@ -6,7 +6,7 @@ import pytest
 
 import angiolift
 from angiolift.io import read_label
-from tests.cohort.scans import command, in_ras, write_scan
+from tests.cohort.scans import command, in_ras, read_table, write_scan
 
 
 @pytest.fixture
@@ -42,6 +42,16 @@ def test_old_probabilities_go_with_their_mask(scan, tmp_path):
     assert chances.exists()
     command("segment", write_scan(scan, seed=1), "--output", mask, "--overwrite")
     assert not chances.exists()
+
+
+@pytest.mark.parametrize(("verb", "table"), [("segment", "masks.csv"), ("report", "cohort.csv")])
+def test_force_turns_a_refusal_into_a_warning(tmp_path, verb, table):
+    label = write_scan(tmp_path / "in" / "label.nii", label=True)
+    with pytest.raises(SystemExit, match="1 failed"):
+        command(verb, label.parent, "--output", tmp_path / "out")
+    assert "--force" in read_table(tmp_path / "out" / table)[0]["cause"]
+    command(verb, label.parent, "--output", tmp_path / "out", "--force")
+    assert "do not trust the mask" in read_table(tmp_path / "out" / table)[0]["warnings"]
 
 
 def test_arteries_gives_each_voxel_of_the_mask_a_value(scan, tmp_path):

@@ -63,18 +63,19 @@ def _segment_one(options: Namespace) -> None:
         scan = reading.result()
     chances = probabilities_path(options.output)
     paths = [options.output, chances] if options.probabilities else [options.output]
-    stale = [] if options.probabilities or not _belong_to(chances, options.output) else [chances]
-    for path in paths + stale:
+    has_old_chances = _belong_to(chances, options.output)
+    for path in [*paths, chances] if has_old_chances else paths:
         check_output(path, scan=scan, overwrite=options.overwrite)
     result = segmenter(scan, probabilities=options.probabilities)
     for note in result.notes:
         print(f"{options.scan}: {note}")
+    if has_old_chances:  # First, so that no failure leaves them beside the new mask.
+        chances.unlink()
+        if not options.probabilities:
+            print(f"Removed {chances}, which belonged to the earlier mask")
     save_segmentation(result, paths, scan, arteries=options.arteries, overwrite=options.overwrite)
     if options.arteries and (table := add_colour_table(options.output.parent, image_suffix(options.output))):
         print(f"For the arteries' names and colours in 3D Slicer, load {table}")
-    for path in stale:
-        path.unlink()
-        print(f"Removed {path}, which belonged to the earlier mask")
     for warning in result.warnings:
         print(f"warning: {options.scan}: {warning}", file=sys.stderr)
     model = segmenter.model
