@@ -54,8 +54,7 @@ def test_one_more_scan_joins_them_and_a_mix_of_weights_is_marked(verb, folder, t
     rows = assert_whole(Path(folder, table), before, but=("status", "warnings"))
     assert list(rows) == [*NAMES, "zz"]
     assert rows["cut"]["status"] == "failed"
-    model = "model_sha256" if verb == "segment" else "model"
-    assert ("earlier version" in rows["study"]["warnings"]) == (rows["study"][model] != rows["zz"][model])
+    assert ["earlier version" in rows[name]["warnings"] for name in ("study", "zz")] == [True, False]
     assert files.items() <= scans_files(folder).items()
     command(verb, "scans/site/a.nii.gz", "--output", folder)
     assert len(read_table(Path(folder, table))) == 5
