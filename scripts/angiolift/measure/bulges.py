@@ -40,19 +40,13 @@ def _spindles(around: Surroundings, vessel: Vessel) -> Iterator[Finding]:
             continue
         away = (vessel.along - vessel.along[index]) / width
         # The longer reach sees past a narrowing, beside which a normal vessel would look wide.
-        sides = [
-            vessel.tube_radius[(way * away > 2) & (way * away < far)] for way in (-1, 1) for far in (6, 12)
-        ]
-        if min(map(len, sides)) == 0:
+        sides = [(way * away > 2) & (way * away < far) for way in (-1, 1) for far in (6, 12)]
+        if not all(side.any() for side in sides) or not vessel.tube_radius[sides[0] | sides[2]].any():
             continue
-        normal = max(float(np.median(side)) for side in sides)
+        normal = max(float(np.median(vessel.radius[side])) for side in sides)
         # Where vessels run together, the area grows but no larger ball fits. At a fork, a trunk is as wide.
         is_round = vessel.depth[abs(away) <= 0.5].max() >= 0.85 * width
-        if (
-            is_round
-            and width >= SWELLING * normal > 0
-            and width >= 1.3 * around.widest_tube(place, 2 * width)
-        ):
+        if is_round and width >= max(SWELLING * normal, 1.25 * around.widest_tube(place, 2 * width)):
             yield Finding(
                 "bulge", place, 2 * width, 2 * normal, vessel, vessel.along[index], size_mm=2 * width
             )

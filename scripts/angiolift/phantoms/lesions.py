@@ -23,17 +23,17 @@ def plant(
     hosts = list(vessels)
     for count, make in ((stenoses, _stenosis), (aneurysms, _aneurysm)):
         for _ in range(count):
-            made = (make(rng, vessels, *site) for site in _sites(rng, hosts, grid, lesions))
+            made = (make(rng, vessels, *site) for site in sites(rng, hosts, grid, lesions))
             if lesion := next(filter(None, made), None):
                 lesions.append(lesion)
     return lesions
 
 
-def _sites(
+def sites(
     rng: np.random.Generator, vessels: list[Vessel], grid: Grid, taken: list[Lesion]
 ) -> Iterator[tuple[Vessel, int]]:
     least_radius = min(2 * grid.spacing.max(), 1.5)
-    sites = []
+    places = []
     for vessel in vessels:
         if vessel.radius.max() < least_radius:
             continue
@@ -42,8 +42,8 @@ def _sites(
         fits = (vessel.radius >= least_radius) & (np.minimum(room, to_end) > 4 * vessel.radius)
         for lesion in taken:
             fits &= np.linalg.norm(vessel.points - lesion.position_ras_mm, axis=1) > 18
-        sites += [(vessel, int(index)) for index in np.flatnonzero(fits)]
-    return (sites[choice] for choice in rng.permutation(len(sites))[:TRIES])
+        places += [(vessel, int(index)) for index in np.flatnonzero(fits)]
+    return (places[choice] for choice in rng.permutation(len(places))[:TRIES])
 
 
 def _stenosis(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at: int) -> Lesion | None:
@@ -56,7 +56,7 @@ def _stenosis(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at:
     # The jet dephases, so a stenosis loses signal as well as width.
     host.signal -= (host.signal - 1) * rng.uniform(0, 0.3) * dip
     return Lesion(
-        "stenosis", tuple(centre.tolist()), 2 * radius, 2 * float(host.radius[at]), _heading(host, at)
+        "stenosis", tuple(centre.tolist()), 2 * radius, 2 * float(host.radius[at]), heading_at(host, at)
     )
 
 
@@ -70,8 +70,8 @@ def _aneurysm(rng: np.random.Generator, vessels: list[Vessel], host: Vessel, at:
     # Blood lingers in a sac, and so is dimmer than in the parent vessel.
     signal = 1 + (host.signal[at] - 1) * rng.uniform(0.45, 1)
     vessels.append(Vessel.through([root, centre], (0.7 * radius, sac), signal, sac / 4))
-    return Lesion("aneurysm", tuple(centre.tolist()), 2 * radius, 2 * sac, _heading(host, at))
+    return Lesion("aneurysm", tuple(centre.tolist()), 2 * radius, 2 * sac, heading_at(host, at))
 
 
-def _heading(vessel: Vessel, at: int) -> tuple[float, ...]:
+def heading_at(vessel: Vessel, at: int) -> tuple[float, ...]:
     return tuple(unit(vessel.points[at + 1] - vessel.points[at - 1]).tolist())
