@@ -91,6 +91,8 @@ def test_only_what_is_finished_from_the_same_input_is_skipped(scans, out):
     (out / "c.nii").unlink()
     assert "input changed" in copy_all(scans, out)["b"].cause
     assert listed(out) == [("a", "skipped", "a"), ("b", "failed", ""), ("c", "done", "c")]
+    copy_all(scans / "a.nii", out)
+    assert listed(out)[1] == ("b", "failed", "")
     assert (out / "b.nii").read_text() == "b"
     assert statuses(copy_all(scans, out, overwrite=True)) == ["done"] * 3
     assert (out / "b.nii").read_text() == "B"

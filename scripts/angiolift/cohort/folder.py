@@ -21,7 +21,7 @@ class Ledger(Stored):
 
     Attributes:
         tables: The fingerprint of each; None while it is being written.
-        failures: The name, source, cause and absolute path of each scan that failed.
+        failures: The name, source, cause, conflict and absolute path of each scan that failed.
         sources: By name, the paths that the records of version 0.1.0 lack.
     """
 
@@ -82,11 +82,10 @@ class OutputFolder:
             is_refused = outcome.status == "failed" and not outcome.conflict
             standing = self._standing(outcome.name, record) if record and is_refused else None
             listed.append(replace(outcome, row=standing.row) if standing else outcome)
+        changed = {failure["name"] for failure in self._ledger.failures if failure["conflict"] == "changed"}
         for name, record in records.items():
-            is_renamed = record.scan in scans and not os.path.lexists(
-                self._place(name, record)
-            )  # It would count twice.
-            if not is_renamed and (standing := self._standing(name, record)):
+            is_renamed = record.scan in scans and record.place and not os.path.lexists(record.place)
+            if not (is_renamed or name in changed) and (standing := self._standing(name, record)):
                 listed.append(standing)
         listed += self._other_failures(listed, outcomes, absolute(source))
         if {outcome.is_outdated for outcome in listed if outcome.status != "failed"} == {True, False}:
@@ -130,7 +129,7 @@ class OutputFolder:
             and os.path.lexists(failure["path"])
             and not Path(failure["path"]).is_relative_to(source)
         ]
-        self._ledger.failures = others + [_failure(one.as_row()) for one in run if one.cause]
+        self._ledger.failures = others + [_failure(one.as_row(), one.conflict) for one in run if one.cause]
         return [Outcome(one["name"], one["source"], "failed", cause=one["cause"]) for one in others]
 
     def _refuse_users_tables(self) -> None:
@@ -156,10 +155,9 @@ class OutputFolder:
         )
 
 
-def _failure(row: dict[str, str]) -> dict[str, str]:
-    return {key: row[key] for key in ("name", "source", "cause")} | {
-        "path": str(absolute(Path(row["source"])))
-    }
+def _failure(row: dict[str, str], conflict: str = "") -> dict[str, str]:
+    told = {key: row[key] for key in ("name", "source", "cause")}
+    return told | {"conflict": conflict, "path": str(absolute(Path(row["source"])))}
 
 
 def _warned(outcome: Outcome, warning: str) -> Outcome:
