@@ -33,10 +33,7 @@ preprocessing:
   transforms:
     - {_target_: angiolift.bundle.transforms.LoadScand, label_values: "@label_values", check: $@segmenter.admit}
     - $@segmenter.model.preprocessing  # Those that train.yaml listed and model.json records.
-inferer:
-  _target_: angiolift.pipeline.inferer.NetworkInferer
-  window: $@segmenter.model.info.window
-  joins_pieces: $@segmenter.model.info.joins_pieces
+inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, info: $@segmenter.model.info}
 postprocessing:
   _target_: Compose
   transforms:

@@ -34,10 +34,7 @@ preprocessing:
     - {_target_: angiolift.bundle.transforms.LoadScand, series: "@series", check: $@segmenter.admit}
     # Those that train.yaml listed and model.json records: by default Orientd, MeasureLevelsd, Resampled, Normalised.
     - $@segmenter.model.preprocessing
-inferer:
-  _target_: angiolift.pipeline.inferer.NetworkInferer
-  window: $@segmenter.model.info.window
-  joins_pieces: $@segmenter.model.info.joins_pieces
+inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, info: $@segmenter.model.info}
 # MaskScand returns to the scan's own grid.
 postprocessing:
   _target_: Compose

@@ -19,6 +19,7 @@ bundle_root: null  # The folder above this file.
 network_settings: null  # Arguments of the network's class, such as {features: [8, 16, 32, 64, 128]}.
 normalisation: null  # tissue or texture. With init_from, that model's.
 joins_pieces: null  # Whether a mask's pieces are joined along faint vessels. With init_from, as that model does.
+allows_bfloat16: null  # Whether the model segments in that type, on CPUs that have it. With init_from, likewise.
 learning_rate: null
 weight_decay: null
 patch_size: null
@@ -45,6 +46,7 @@ recipes:
       network_settings: {features: [8, 16, 32, 48], cell_rounds: 3, rounds: 2, context_share: 0.9, training_limit: 5000}
       normalisation: texture
       joins_pieces: true
+      allows_bfloat16: true
       learning_rate: 0.004
       patch_size: null
       steps_per_epoch: 500
@@ -211,7 +213,7 @@ validate:
     data: "@validate#cases"
     transform: "@validate#preprocessing"
   dataloader: {_target_: angiolift.training.loaders.validation_loader, dataset: "@validate#dataset"}
-  inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, window: $@settings.window, joins_pieces: $@settings.joins_pieces}
+  inferer: {_target_: angiolift.pipeline.inferer.NetworkInferer, info: $@survey.info}
   postprocessing:
     _target_: Compose
     transforms:
@@ -263,6 +265,7 @@ plan:
     network_settings: "@network_settings"
     normalisation: "@normalisation"
     joins_pieces: "@joins_pieces"
+    allows_bfloat16: "@allows_bfloat16"
     learning_rate: "@learning_rate"
     weight_decay: "@weight_decay"
     patch_size: "@patch_size"

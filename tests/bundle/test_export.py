@@ -106,7 +106,7 @@ def test_one_of_monais_networks_is_exported_with_its_windows(tmp_path):
     command("export", "--model", tmp_path, "--output", tmp_path / "a.onnx", "--shape", 11, 8, 5)
     volume = torch.randn(1, 1, 11, 8, 5, generator=torch.Generator().manual_seed(0))
     network, description = open_exported(tmp_path / "a.onnx")
-    expected = predict(load_model(tmp_path).network, volume, info.window)
+    expected = predict(load_model(tmp_path).network, volume, info)
     torch.testing.assert_close(network(volume), expected, atol=1e-4, rtol=0)
     assert description["preprocessing"] == info.preprocessing
 

@@ -31,8 +31,8 @@ def test_bad_overrides_are_refused_in_one_line_before_any_work(
 
 
 def test_a_misspelt_argument_of_a_component_is_refused():
-    with pytest.raises(SystemExit, match="did you mean --inferer#window"):
-        run_config("inference.yaml", **{"inferer#windows": 1})
+    with pytest.raises(SystemExit, match="did you mean --inferer#info"):
+        run_config("inference.yaml", **{"inferer#infos": 1})
 
 
 @pytest.mark.parametrize("config", ["inference.yaml", "evaluate.yaml"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import nibabel
 import numpy as np
 import pytest
@@ -64,3 +66,17 @@ def test_a_doubt_about_the_scans_orientation_reaches_the_caller(tmp_path):
 def test_bad_options_are_refused(options):
     with pytest.raises(angiolift.InputError, match=next(iter(options))):
         Segmenter(**options)
+
+
+@pytest.mark.parametrize(("allowed", "native"), [(True, True), (True, False), (False, True)])
+def test_bfloat16_needs_both_the_model_and_the_cpu_and_changes_little(monkeypatch, allowed, native):
+    def segmented(allows):
+        model = load_model()
+        model.network.register_forward_pre_hook(lambda *_: halved.append(torch.is_autocast_enabled("cpu")))
+        model = replace(model, info=replace(model.info, allows_bfloat16=allows))
+        return mask_of(phantom().scan(), model=model, device="cpu").get_fdata()
+
+    halved = []
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    assert dice(segmented(allowed), segmented(False)) > 0.99
+    assert halved == [allowed and native, False]

@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     recipe.add_argument("--network_settings", type=_mapping, help="such as '{features: [8, 16, 32]}'")
     recipe.add_argument("--normalisation", metavar="tissue|texture")
     recipe.add_argument("--joins_pieces", metavar="true|false")
+    recipe.add_argument("--allows_bfloat16", metavar="true|false")
     recipe.add_argument("--learning_rate", type=float)
     recipe.add_argument("--weight_decay", type=float)
     recipe.add_argument("--patch_size", type=int, nargs=3)

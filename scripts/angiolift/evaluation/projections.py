@@ -37,5 +37,5 @@ def segment_projections(model: Model, scan: Scan, label: np.ndarray, device: tor
     item = model.preprocessing(
         {"image": scan.voxels[None], "label": label[None], "affine": scan.affine, "device": device}
     )
-    logits = predict(model.network.to(device), item["image"][None], model.info.window)[0]
+    logits = predict(model.network.to(device), item["image"][None], model.info)[0]
     return Projections.of(item["image"], item["label"], logits)

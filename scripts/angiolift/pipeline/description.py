@@ -47,6 +47,7 @@ class ModelInfo:
         preprocessing: The steps between reading a scan and the network.
         window: For a network that does not take every size, that of its sliding window.
         joins_pieces: Whether the network's logits are raised along faint vessels between its pieces.
+        allows_bfloat16: Whether a CPU that has instructions for that type runs the network in it.
         classes: The meaning of each value of its masks.
     """
 
@@ -58,6 +59,7 @@ class ModelInfo:
     preprocessing: list[Described] = field(default_factory=format_1_steps)
     window: list[int] | None = None
     joins_pieces: bool = False
+    allows_bfloat16: bool = False
     classes: dict[str, str] = field(default_factory=lambda: {"0": "background", "1": "vessel"})
 
     def __post_init__(self) -> None:

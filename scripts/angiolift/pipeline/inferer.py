@@ -1,6 +1,6 @@
 """The pipeline as MONAI `Inferer`s, for configs, MONAI Label and other people's code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,6 +9,7 @@ from monai.inferers import Inferer
 from torch import Tensor
 
 from angiolift.errors import InputError
+from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.model import describe_model
 from angiolift.pipeline.predict import predict
@@ -16,16 +17,13 @@ from angiolift.pipeline.resampling import SpacingRange
 
 
 class NetworkInferer(Inferer):
-    """Takes volumes that have been through a model's preprocessing, and returns logits on that grid.
+    """Takes volumes that have been through a model's preprocessing, and returns logits on that grid."""
 
-    The arguments are those of the model's `ModelInfo`.
-    """
-
-    def __init__(self, window: Sequence[int] | None = None, joins_pieces: bool = False) -> None:
-        self.window, self.joins_pieces = window, joins_pieces
+    def __init__(self, info: ModelInfo) -> None:
+        self.info = info
 
     def __call__(self, inputs: Tensor, network: Callable, *args: Any, **kwargs: Any) -> Tensor:
-        logits = predict(network, inputs.as_subclass(Tensor).float(), self.window, self.joins_pieces).float()
+        logits = predict(network, inputs.as_subclass(Tensor).float(), self.info).float()
         return MetaTensor(logits).copy_meta_from(inputs) if isinstance(inputs, MetaTensor) else logits
 
 
@@ -55,7 +53,7 @@ class ScanInferer(Inferer):
         for scan, affine in zip(inputs.as_tensor().detach(), affines, strict=True):
             grid = NetworkGrid(scan.shape[1:], affine, self.spacing_mm or info.spacing_mm, info.preprocessing)
             volume = grid.prepare(scan[0].cpu().numpy(), inputs.device)
-            logits = predict(network, volume[None, None], info.window, info.joins_pieces)[0, 0]
+            logits = predict(network, volume[None, None], info)[0, 0]
             found.append(grid.to_scan_axes(grid.to_scan_spacing(logits)))
         logits = found[0][None] if len(found) == 1 else torch.stack(found)  # Stacking copies.
         return MetaTensor(logits[:, None].float()).copy_meta_from(inputs)

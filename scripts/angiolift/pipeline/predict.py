@@ -6,22 +6,22 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.levels import AIR
 
 _WINDOWS_AT_ONCE = 4
 
 
 @torch.no_grad()
-def predict(
-    network: Callable[[Tensor], Tensor],
-    volumes: Tensor,
-    window: Sequence[int] | None = None,
-    joins_pieces: bool = False,
-) -> Tensor:
-    """Logits for `(B, 1, X, Y, Z)`. The two options are those of the network's `ModelInfo`."""
-    with torch.autocast("cuda", enabled=volumes.is_cuda):
-        logits = network(volumes) if window is None else slide(network, volumes, window)
-    if not joins_pieces:
+def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, info: ModelInfo) -> Tensor:
+    """Logits for `(B, 1, X, Y, Z)`, got as the network's model describes."""
+    # Without instructions of its own, a CPU is far slower in bfloat16.
+    is_halved = volumes.is_cuda or (info.allows_bfloat16 and torch.cpu._is_avx512_bf16_supported())
+    with torch.autocast("cuda" if volumes.is_cuda else "cpu", enabled=is_halved):
+        logits = network(volumes) if info.window is None else slide(network, volumes, info.window)
+    if logits.dtype == torch.bfloat16:  # NumPy has no such type.
+        logits = logits.float()
+    if not info.joins_pieces:
         return logits
     from angiolift.pipeline.joining import join_pieces
 
@@ -35,9 +35,11 @@ def slide(network: Callable[[Tensor], Tensor], volumes: Tensor, window: Sequence
     from monai.inferers import sliding_window_inference
 
     weights = _window_weights(tuple(window))
-    return sliding_window_inference(
+    logits = sliding_window_inference(
         volumes, window, _WINDOWS_AT_ONCE, network, cval=AIR, roi_weight_map=weights
-    )  # type: ignore[return-value]
+    )
+    assert isinstance(logits, Tensor)
+    return logits
 
 
 @cache

@@ -60,7 +60,7 @@ class Segmenter:
             {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         )
         volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
-        logits = predict(self.model.network, volumes, info.window, info.joins_pieces)[0, 0]
+        logits = predict(self.model.network, volumes, info)[0, 0]
         del volumes
         return self.finish(scan, logits, item["affine"], probabilities)
 

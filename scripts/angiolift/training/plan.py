@@ -67,9 +67,16 @@ class Plan:
     def describe(self, spacing_mm: list[list[float]], mra_only: bool, modalities: list[str]) -> ModelInfo:
         """The run's model, once it has learnt from such scans."""
         own = self.settings
-        known = (spacing_mm, mra_only, modalities)
         return ModelInfo(
-            own.architecture, own.network_settings, *known, own.preprocessing, own.window, own.joins_pieces
+            own.architecture,
+            own.network_settings,
+            spacing_mm,
+            mra_only,
+            modalities,
+            preprocessing=own.preprocessing,
+            window=own.window,
+            joins_pieces=own.joins_pieces,
+            allows_bfloat16=own.allows_bfloat16,
         )
 
     def claim_folder(self, split: Split | None) -> None:
@@ -141,11 +148,14 @@ def _from_recipe(
     for variant, applies in (("on_phantoms", not has_scans), ("from_weights", parent is not None)):
         changes = recipe.pop(variant, {})
         recipe |= changes if applies else {}
-    if parent:  # Its layers, and on phantoms all else that it was trained with.
-        tuning = recipe.get("tuning_settings", {}) if has_scans else {}
-        recipe |= {"network_settings": parent.settings | tuning, "joins_pieces": parent.joins_pieces}
-        recipe |= {"patch_size": parent.window or recipe["patch_size"]}
-    recipe.pop("tuning_settings", None)
+    tuning = recipe.pop("tuning_settings", {})
+    if parent:
+        recipe |= {
+            "network_settings": parent.settings | (tuning if has_scans else {}),
+            "patch_size": parent.window or recipe["patch_size"],
+            "joins_pieces": parent.joins_pieces,
+            "allows_bfloat16": parent.allows_bfloat16,
+        }
     if not swaps.network:
         network |= recipe["network_settings"] | given.get("network_settings", {})
     steps = _steps(swaps, parent, given.pop("normalisation", None), recipe.pop("normalisation", "tissue"))

@@ -37,6 +37,7 @@ class Settings:
     phantom_share: float = 0.0
     tissue_scan: str | None = None
     joins_pieces: bool = False
+    allows_bfloat16: bool = False
     preprocessing: list[Described] = field(default_factory=format_1_steps)
     overlay: dict[str, Any] | None = None  # Format 1 did not record it.
 
@@ -92,6 +93,10 @@ def _numbers(value: Any) -> list[float]:
     return [float(item) for item in (value if isinstance(value, list | tuple) else [value])]
 
 
+def _flag(value: Any) -> bool:
+    return bool(["false", "true"].index(str(value).lower()))
+
+
 def _path(value: Any) -> str:
     return str(Path(value).resolve())
 
@@ -113,7 +118,7 @@ _KINDS: dict[str, tuple[Any, str]] = {
     "network_settings": (lambda value: json.loads(json.dumps(dict(value))), "a mapping"),
     "normalisation": (lambda value: _require(value in METHODS, value), " or ".join(METHODS)),
     "architecture": (str, "a name"),
-    "joins_pieces": (lambda value: bool(["false", "true"].index(str(value).lower())), "true or false"),
+    **dict.fromkeys(("joins_pieces", "allows_bfloat16"), (_flag, "true or false")),
     **dict.fromkeys(("dataset_dir", "tissue_scan"), (_path, "a path")),
     "init_from": (lambda value: value if value == "shipped" else _path(value), "a path"),
 }
