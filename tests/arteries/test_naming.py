@@ -80,6 +80,14 @@ def test_one_mask_has_one_answer_in_any_axis_order(head):
     assert np.array_equal(voxels(named.image())[tuple(named.indices.T)], named.values)
 
 
+def test_one_mask_has_one_answer_however_its_file_rounds_the_grid(head):
+    affine = nib.affines.from_matvec(Rotation.from_rotvec([0.1, 0.03, 0.02]).as_matrix()) @ head.affine
+    exact, stored = (
+        measure(nib.Nifti1Image(voxels(unnamed(head)), one)) for one in (affine, affine.astype(np.float32))
+    )
+    assert [branch.length_mm for branch in stored.branches] == [branch.length_mm for branch in exact.branches]
+
+
 def test_a_named_mask_is_measured_as_the_mask_that_it_came_from(head):
     mask = unnamed(head)
     assert measure(name_arteries(mask)).artery_rows() == measure(mask).artery_rows()

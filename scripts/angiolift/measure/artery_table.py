@@ -64,7 +64,7 @@ def measure_arteries(tracing: Tracing, values: np.ndarray) -> list[ArteryMeasure
         held = _steps_held(tracing, values)
         courses = artery_courses(tracing.graph, dict(zip(ARTERIES, held, strict=True)))
         _name_branches(tracing, held, courses)
-    volumes = np.bincount(values, minlength=NOT_CEREBRAL) * lumen.voxel_volume
+    volumes = np.bincount(values, minlength=NOT_CEREBRAL) * tracing.voxel_volume
     leaving = set(values[lumen.distance_to_edge(lumen.points) < lumen.spacing.min() / 2].tolist())
     table = {}
     for value, artery in ARTERIES.items():

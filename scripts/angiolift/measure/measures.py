@@ -117,7 +117,7 @@ def measure(mask: Mask, scan: str | Path | Nifti1Image | Scan | None = None) -> 
     read = None if scan is None else read_scan(scan)
     signal = read and Signal(read.voxels, read.affine)
     return Measures(
-        volume_mm3=len(lumen.points) * lumen.voxel_volume,
+        volume_mm3=len(lumen.points) * tracing.voxel_volume,
         piece_count=int(lumen.piece.max()) + 1,
         thinnest_judged_mm=thinnest_judged(lumen),
         branches=tracing.branches,

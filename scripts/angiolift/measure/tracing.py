@@ -39,8 +39,12 @@ class Tracing:
     """
 
     def __init__(self, label: Label, places: tuple[np.ndarray, ...]) -> None:
+        self.voxel_volume = abs(float(np.linalg.det(label.affine[:3, :3])))
+        # Each format rounds a grid in its own way, and the last digit would decide ties between voxels.
+        affine = label.axes.affine.round(4)
+        affine[:3, 3] = label.axes.affine[:3, 3].round(3)
         try:
-            self.lumen = Lumen(np.column_stack(places), label.axes.shape, label.axes.affine)
+            self.lumen = Lumen(np.column_stack(places), label.axes.shape, affine)
             self.vessels = measure_calibre(self.lumen, trace_courses(Skeleton(self.lumen)))
         except InputError as error:
             raise InputError(f"{label.source}: {error}") from None
