@@ -20,7 +20,7 @@ def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", 1))
 
 
-def own_device(device: Any) -> Any:
+def own_device(device: str) -> str:
     """Under torchrun, "the GPU" means this process's own."""
     if world_size() == 1 or device != "cuda":
         return device
