@@ -71,7 +71,7 @@ def parse_header(
 
 def text(dataset: Dataset, keyword: str) -> str:
     """A tag that is stored as ASCII text, or "". Many times faster than pydicom's checked values."""
-    element = dataset.get_item(_tag(keyword), keep_deferred=True)
+    element = dataset.get_item(_tag(keyword))
     value: Any = None if element is None else element.value
     if isinstance(value, bytes):
         return value.decode("latin-1").strip(" \0")
