@@ -1,33 +1,35 @@
-"""The figures of docs/measures.md and docs/report.md. Run it from the top of the repository.
+"""The figures of docs/measures.md. Run it from the top of the repository.
 
-python -m scripts.benchmarks.findings shapes      errors on shapes with known answers
-python -m scripts.benchmarks.findings detection   planted lesions, from scan to finding
-python -m scripts.benchmarks.findings time SCAN...  measures and report, against reading and segmenting
-python -m scripts.benchmarks.findings growth      time against vessels, and against empty volume
+python -m scripts.benchmarks.findings shapes          errors on shapes with known answers
+python -m scripts.benchmarks.findings detection       planted lesions, from scan to finding
+python -m scripts.benchmarks.findings aneurisk DATA   real aneurysms
+python -m scripts.benchmarks.findings healthy DATA    findings in healthy people
+python -m scripts.benchmarks.findings growth          time against vessels, empty volume, solids and noise
+
+DATA holds aneurisk, tof/dicom, icbm/{images,labels,unlabelled}, topcow/circle_scan.mha and bullitt/val.
+aneurisk_sacs.csv has the centre and size of each tree's sacs, model-labelled from shaded views.
 """
 
 import argparse
-import tempfile
+import csv
 import time
-import timeit
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from nibabel import Nifti1Image
 
-from angiolift.io import load_scan
+from angiolift.errors import InputError
+from angiolift.io import read_scan
 from angiolift.measure import measure
 from angiolift.measure.curves import unit
-from angiolift.measure.export import save_measures
-from angiolift.measure.findings import Finding
+from angiolift.measure.finding import Finding
 from angiolift.phantoms import Lesion, head_phantom
+from angiolift.phantoms.sacs import SHAPES
 from angiolift.phantoms.scanner import Protocol
 from angiolift.pipeline.segmenter import Segmenter
-from angiolift.report.scan_report import ScanReport
 from tests.measure import shapes
 
 SPACINGS = [(0.5, 0.5, 0.5), (0.4, 0.4, 0.7), (0.6, 0.6, 0.6), (0.8, 0.8, 0.8)]
@@ -83,69 +85,113 @@ def counts(lesion: Lesion, spacing: tuple[float, ...]) -> bool:
 
 
 def detection(options: argparse.Namespace) -> None:
-    segmenter = Segmenter(options.model)
+    segmenter = Segmenter(options.model, force=True)
     planted, found, false = Counter[str](), Counter[str](), Counter[str]()
-    errors, false_counts = [], []
+    errors, false_counts = defaultdict(list), []
+    lesions = (
+        {"stenoses": 0, "aneurysms": 0, "sacs": SHAPES} if options.sacs else {"stenoses": 3, "aneurysms": 2}
+    )
     for seed in range(options.first_seed, options.first_seed + options.phantoms):
         spacing = SPACINGS[seed % len(SPACINGS)]
         protocol = Protocol.random(np.random.default_rng(seed), np.array(spacing)) if options.hard else None
-        phantom = head_phantom(seed, spacing=spacing, stenoses=3, aneurysms=2, protocol=protocol)
-        findings = measure(phantom.mask() if options.true_masks else segmenter(phantom.scan()).mask).findings
-        for lesion in (lesion for lesion in phantom.lesions if counts(lesion, spacing)):
+        phantom = head_phantom(seed, spacing=spacing, protocol=protocol, **lesions)
+        scan = phantom.scan()
+        findings = measure(phantom.mask() if options.true_masks else segmenter(scan).mask, scan).findings
+        for lesion in (lesion for lesion in phantom.lesions if options.sacs or counts(lesion, spacing)):
             hit = next((finding for finding in findings if points_to(finding, lesion)), None)
             planted[lesion.kind] += 1
             found[lesion.kind] += hit is not None
-            if hit and hit.kind == "narrowing":
-                errors.append(abs(hit.percent - 100 * (1 - lesion.diameter_mm / lesion.vessel_diameter_mm)))
-        wrong = [f.kind for f in findings if not any(points_to(f, lesion) for lesion in phantom.lesions)]
-        false.update(wrong)
+            if hit is None:
+                print(
+                    f"seed {seed}: missed a {lesion.kind} of {lesion.diameter_mm:.1f} mm",
+                    np.round(lesion.position_ras_mm),
+                )
+            elif hit.kind == "bulge":
+                errors["sac size, mm"].append(hit.size_mm - lesion.diameter_mm)
+            elif hit.kind == "narrowing":
+                errors["least diameter, mm"].append(hit.diameter_mm - lesion.diameter_mm)
+                errors["percent narrowing"].append(
+                    hit.percent - 100 * (1 - lesion.diameter_mm / lesion.vessel_diameter_mm)
+                )
+        wrong = [f for f in findings if not any(points_to(f, lesion) for lesion in phantom.lesions)]
+        for finding in wrong:
+            print(f"seed {seed}: false {finding}")
+        false.update(finding.kind for finding in wrong)
         false_counts.append(len(wrong))
-    for kind in KINDS:
+    for kind in planted:
         print(f"{kind}: {found[kind]} of {planted[kind]} found")
-    print(f"both: {found.total() / planted.total():.1%}")
+    print(f"all: {found.total() / planted.total():.1%}")
     print(f"false findings a scan: {np.mean(false_counts):.2f}, {dict(false)}, by scan {false_counts}")
-    if errors:
-        print(f"error of percent narrowing: median {np.median(errors):.1f} points, at most {max(errors):.1f}")
-
-
-def timing(options: argparse.Namespace) -> None:
-    segmenter = Segmenter(options.model, device="cpu")
-    for path in options.scans:
-        scan = load_scan(path)
-        reporting = cpu_seconds(partial(report, scan, segmenter(scan).mask))
-        segmenting = cpu_seconds(partial(segmenter, path))
+    for name, values in errors.items():
         print(
-            f"{path}: read and segment {segmenting:.2f} s, measure and report {reporting:.2f} s, "
-            f"ratio {reporting / segmenting:.1f}"
+            f"error of {name}: median, 90th percentile, worst",
+            np.quantile(np.abs(values), (0.5, 0.9, 1)).round(2),
         )
+
+
+def aneurisk(options: argparse.Namespace) -> None:
+    sacs = defaultdict(list)
+    with Path(__file__).with_name("aneurisk_sacs.csv").open() as file:
+        for row in csv.DictReader(file):
+            sacs[row["tree"]].append(([float(row[axis]) for axis in "xyz"], float(row["size_mm"])))
+    hits, bulges, narrowings = [], 0, 0
+    paths = sorted((options.data / "aneurisk").glob("*.nii.gz"))
+    for path in paths:
+        tree, findings = path.name.split(".")[0], measure(path).findings
+        found = [finding for finding in findings if finding.kind == "bulge"]
+        on_sac = [
+            any(np.linalg.norm(f.position_ras_mm - at) <= size / 2 + 1 for at, size in sacs[tree])
+            for f in found
+        ]
+        print(
+            tree,
+            *(
+                f"{f.size_mm:.1f} mm{'' if on else ' (on no listed sac)'}"
+                for f, on in zip(found, on_sac, strict=True)
+            ),
+        )
+        hits += [any(on_sac)] if sacs[tree] else []
+        bulges += len(found)
+        narrowings += sum(finding.kind == "narrowing" for finding in findings)
+    print(f"a bulge on a sac in {sum(hits)} of {len(hits)} listed trees")
+    print(f"a tree: {bulges / len(paths):.2f} bulges, {narrowings / len(paths):.2f} narrowings")
+
+
+def healthy(options: argparse.Namespace) -> None:
+    segmenter, data = Segmenter(options.model), options.data
+    icbm = [*data.glob("icbm/images/*"), *data.glob("icbm/unlabelled/*")]
+    sets = {
+        "fine scans": [data / "tof/dicom", data / "topcow/circle_scan.mha", *icbm],
+        "1.5 mm scans": [*data.glob("bullitt/val/images/*")],
+        "labels": [*data.glob("icbm/labels/*"), *data.glob("bullitt/val/labels/*")],
+    }
+    for name, paths in sets.items():
+        kinds = Counter[str]()
+        for path in sorted(paths):
+            scan = None if name == "labels" else read_scan(path)
+            for finding in measure(segmenter(scan).mask if scan else path, scan).findings:
+                print(f"{path.name}: {finding}")
+                kinds[finding.kind] += 1
+        print(f"{len(paths)} {name}: {kinds.total() / len(paths):.2f} findings each, {dict(kinds)}")
 
 
 def growth(options: argparse.Namespace) -> None:
     phantom = head_phantom(UNSEEN_SEEDS_FROM, spacing=0.8)
-    margins = [(size // 2,) * 2 for size in phantom.label.shape]
-    cases: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "one head": np.asarray,
-        "one head in 8 times the volume": partial(np.pad, pad_width=margins),
-        "4 heads": partial(np.tile, reps=(2, 2, 1)),
+    noise = np.random.default_rng(0).random((100, 100, 100))
+    cases = {
+        "one head": phantom.label,
+        "one head in 8 times the volume": np.pad(phantom.label, [(n // 2,) * 2 for n in phantom.label.shape]),
+        "4 heads": np.tile(phantom.label, (2, 2, 1)),
+        **{f"a solid cube of {side}": np.pad(np.ones((side,) * 3, bool), 1) for side in (78, 160)},
+        **{f"{share:.0%} noise": noise < share for share in (0.1, 0.3, 0.6)},
     }
-    for name, enlarge in cases.items():
-        scan, mask = (Nifti1Image(enlarge(i.dataobj), i.affine) for i in (phantom.scan(), phantom.mask()))
-        print(
-            f"{name}, {mask.dataobj.size:,} voxels: measure {cpu_seconds(partial(measure, mask)):.2f} s, "
-            f"measure and report {cpu_seconds(partial(report, scan, mask)):.2f} s"
-        )
-
-
-def report(scan: Nifti1Image, mask: Nifti1Image) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        made = ScanReport("scan", scan, mask, model="")
-        save_measures(made.measures, Path(folder, "measures.json"))
-        made.save_thumbnail(Path(folder, "thumbnail.jpg"))
-        made.save_page(Path(folder, "page.html"))
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    return float(np.median(timeit.repeat(work, timer=time.process_time, number=1, repeat=3)))
+    for name, marked in cases.items():
+        start, outcome = time.process_time(), "measured"
+        try:
+            measure(Nifti1Image(marked.view(np.uint8), phantom.affine))
+        except InputError:
+            outcome = "refused"
+        print(f"{name}, {marked.sum():,} voxels marked: {outcome} in {time.process_time() - start:.2f} s")
 
 
 if __name__ == "__main__":
@@ -159,9 +205,11 @@ if __name__ == "__main__":
     detect.add_argument("--first-seed", type=int, default=UNSEEN_SEEDS_FROM)
     detect.add_argument("--true-masks", action="store_true", help="measure the labels, not a segmentation")
     detect.add_argument("--hard", action="store_true", help="random noise, blur, fat and clipping")
+    detect.add_argument("--sacs", action="store_true", help="lobed, long, giant and fork aneurysms")
     detect.set_defaults(run=detection)
-    clock = commands.add_parser("time")
-    clock.add_argument("scans", type=Path, nargs="+")
-    clock.set_defaults(run=timing)
+    for run in aneurisk, healthy:
+        real = commands.add_parser(run.__name__)
+        real.add_argument("data", type=Path)
+        real.set_defaults(run=run)
     arguments = parser.parse_args()
     arguments.run(arguments)

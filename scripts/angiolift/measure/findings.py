@@ -8,7 +8,7 @@ from angiolift.measure.calibre import Vessel
 from angiolift.measure.finding import Finding, Findings
 from angiolift.measure.gaps import find_gaps
 from angiolift.measure.lumen import Lumen
-from angiolift.measure.narrowings import find_narrowings
+from angiolift.measure.narrowings import LEAST_VESSEL_MM, find_narrowings
 from angiolift.measure.relevance import on_cerebral_arteries
 from angiolift.measure.signal import Signal
 from angiolift.measure.surroundings import Surroundings
@@ -33,7 +33,7 @@ def find_findings(
     if not vessels:
         return Findings()
     around, thinnest = Surroundings(lumen, vessels), thinnest_judged(lumen)
-    wide = [vessel for vessel in vessels if 2 * vessel.radius.max() >= thinnest]
+    wide = [vessel for vessel in vessels if 2 * vessel.radius.max() >= max(thinnest, LEAST_VESSEL_MM)]
     bulges = list(find_bulges(around))
     in_bulge = np.zeros(len(lumen.points), bool)
     for bulge in bulges:

@@ -26,7 +26,8 @@ def find_narrowings(
     tube_radius[vessel.voxel_point[in_bulge[vessel.voxels]]] = 0
     remaining = 1 - _SUSPECT_FROM_PERCENT / 100
     for index in peaks(-radius):
-        if radius[index] > remaining * radius.max():
+        widest = min(tube_radius[_side(vessel, index, direction)].max() for direction in (-1, 1))
+        if radius[index] > remaining * widest or 2 * widest < LEAST_VESSEL_MM:
             continue
         sides = [_normal_side(vessel, tube_radius, index, direction) for direction in (-1, 1)]
         # It must be narrow against both sides, so a vessel that tapers or steps down is not a finding.
@@ -49,9 +50,13 @@ def find_narrowings(
             )
 
 
+def _side(vessel: Vessel, index: int, direction: int) -> slice:
+    return vessel.stretch(index, 0, direction * (12 + 8 * vessel.radius[index]))
+
+
 def _normal_side(vessel: Vessel, tube_radius: np.ndarray, index: int, direction: int) -> tuple[float, int]:
     """The widest radius that the vessel keeps for a diameter and a half on one side, and a point there."""
-    side = vessel.stretch(index, 0, direction * (12 + 8 * vessel.radius[index]))
+    side = _side(vessel, index, direction)
     radius = tube_radius[side]
     step = vessel.along[-1] / (len(vessel.along) - 1)
     # Where the vessel soon ends, as at the scan's edge, half of what there is must do.

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, Artery
 from angiolift.measure.finding import Finding
@@ -11,7 +12,9 @@ from angiolift.measure.surroundings import Surroundings
 NAMED_WITHIN_MM = 10  # a sac looks like no artery, so it and its stalk may well be named as none
 TRUNK_FROM_MM = 2.5  # wider than any cerebellar or cortical artery
 WIDEST_ARTERY_MM = 6
-NEAR_CIRCLE_MM = 30  # beyond this, the thinner arteries fade out of most masks
+NEAR_CIRCLE_MM = (
+    22  # beyond this, thin arteries fade out of most masks; beyond twice it, a wide end is a vein's
+)
 _COMMUNICATING = ("Acom", "Pcom")
 _INFLOW = ("ICA", "VA", "BA")
 
@@ -44,12 +47,13 @@ class _Names:
         return not self._is_cut_carotid(bulge, sac, ball)
 
     def _is_cut_carotid(self, bulge: Finding, sac: np.ndarray, ball: float) -> bool:
-        """A mask may hold only the last centimetre of a carotid. That is long, and is most of its artery."""
+        """A mask may hold only the last centimetre of a carotid. That is long, and no trunk feeds it."""
         artery = _commonest(self.values[sac])
         own = self.values == artery.value
         is_tube = ball <= WIDEST_ARTERY_MM / 2 and (bulge.size_mm or 0) > 3.7 * ball
         is_most = len(sac) > 0.35 * np.count_nonzero(own) and not self.around.lumen.at_edge[own].any()
-        return artery.kind == "ICA" and is_tube and is_most
+        is_fed = self.around.widest_tube(bulge.position_ras_mm, NEAR_CIRCLE_MM / 2) >= 0.9 * ball
+        return artery.kind == "ICA" and is_tube and is_most and not is_fed
 
     def keeps_narrowing(self, narrowing: Finding) -> bool:
         artery = self._name(narrowing)
@@ -62,11 +66,10 @@ class _Names:
 
     def keeps_gap(self, gap: Finding) -> bool:
         artery = self._name(gap)
-        if gap.vessel_diameter_mm < TRUNK_FROM_MM and gap.length_mm is None:
-            row = self.around.voxels.query(gap.position_ras_mm)[1]
-            if self._to_inflow[row] > NEAR_CIRCLE_MM:
-                return False
-        return self._is_judged(gap, artery)
+        is_lone = gap.length_mm is None
+        reach = NEAR_CIRCLE_MM * (1 if gap.vessel_diameter_mm < TRUNK_FROM_MM else 2)
+        is_far = reach < self._inflow.query(gap.position_ras_mm)[0] < np.inf
+        return self._is_judged(gap, artery) and not (is_lone and is_far)
 
     def _name(self, finding: Finding) -> Artery:
         """By the voxels about it, of which a few cerebral ones do: a name often changes at a break."""
@@ -91,8 +94,10 @@ class _Names:
         return self.around.lumen.nearest_of(np.flatnonzero(self.values != NOT_CEREBRAL))
 
     @cached_property
-    def _to_inflow(self) -> np.ndarray:
-        return self.around.lumen.nearest_of(np.flatnonzero(np.isin(self.values, _values_of(_INFLOW))))[0]
+    def _inflow(self) -> KDTree:
+        return KDTree(
+            self.around.lumen.points[np.isin(self.values, _values_of(_INFLOW))], balanced_tree=False
+        )
 
 
 def _commonest(values: np.ndarray, weights: np.ndarray | None = None) -> Artery:

@@ -17,6 +17,9 @@ from angiolift.measure.routes import Routes
 
 _SLENDER_RADII = 6  # a dead end is a vessel if it is this many of its own radii long, and a sac if shorter
 _SWOLLEN = 1.15  # the depth of an even tube wavers by less
+_PLAINLY_SWOLLEN = 1.35  # more than at any fork
+_DAUGHTER = 0.6  # the least share of a trunk's width that its wider daughter has
+_LEAST_SWELLING_MM = 1.2  # in radius
 _OUTLET = 0.4  # a branch this share of a trunk's width can be where the trunk goes on
 
 
@@ -81,11 +84,7 @@ def _ridges(lumen: Lumen, routes: Routes) -> list[np.ndarray]:
     along = routes.along
     by_distance = np.argsort(along)
     tip = by_distance[routes.most_beyond(np.argsort(by_distance))]  # the farthest voxel beyond each
-    # What leaves the scan, or starts at a root in the middle of a trunk, is longer than it looks.
-    radii = np.where(lumen.at_edge[tip] | (along[routes.parent] == 0), _SLENDER_RADII / 2, _SLENDER_RADII)
-    widest = routes.most_beyond(lumen.depth)
-    # Arteries do not widen as they go, so what lies beyond a neck must be longer to pass for one.
-    slender = along[tip] - along >= radii * widest * np.clip(widest / lumen.depth, 1, 1.6)
+    slender = _slender(lumen, routes, tip)
     rows = by_distance[np.isin(tip[by_distance], tip[slender])]
     if not len(rows):
         return []
@@ -105,11 +104,20 @@ def _ridges(lumen: Lumen, routes: Routes) -> list[np.ndarray]:
     return ridges
 
 
+def _slender(lumen: Lumen, routes: Routes, tip: np.ndarray) -> np.ndarray:
+    """The voxels beyond which the lumen is too long, for its width, to be a sac."""
+    widest = routes.most_beyond(lumen.depth)
+    # Arteries do not widen as they go, so what lies beyond a neck must be longer to pass for one.
+    radii = (routes.along[tip] - routes.along) / (widest * np.clip(widest / lumen.depth, 1, 1.6))
+    # What leaves the scan is longer than it looks. So is either half of a short trunk with a root in it.
+    first = (routes.along > 0) & (routes.along[routes.parent] == 0)
+    ways = np.bincount(routes.parent[first & (radii >= _SLENDER_RADII)], minlength=len(tip))
+    is_cut = lumen.at_edge[tip] | (first & (ways[routes.parent] < 2))
+    return radii >= np.where(is_cut, _SLENDER_RADII / 2, _SLENDER_RADII)
+
+
 def _tubes_along(lumen: Lumen, routes: Routes) -> list[Tubes]:
-    return [
-        Tubes(ridge, _normal_radius(routes.along[ridge], lumen.depth[ridge], lumen.voxel_width))
-        for ridge in _ridges(lumen, routes)
-    ]
+    return [Tubes(ridge, _normal_radius(lumen, routes, ridge)) for ridge in _ridges(lumen, routes)]
 
 
 def _bends_past_swellings(lumen: Lumen, voxels: KDTree, line: Tubes) -> Iterator[Tubes]:
@@ -131,24 +139,29 @@ def _bends_past_swellings(lumen: Lumen, voxels: KDTree, line: Tubes) -> Iterator
         yield Tubes(rows, np.minimum(lumen.depth[rows], radius))
 
 
-def _normal_radius(along: np.ndarray, depth: np.ndarray, voxel: float) -> np.ndarray:
+def _normal_radius(lumen: Lumen, routes: Routes, ridge: np.ndarray) -> np.ndarray:
     """The depth along one ridge, with each swelling cut down to the calibre beside it."""
+    along, depth = routes.along[ridge], lumen.depth[ridge]
+    at_root = depth[0] if routes.along[routes.parent[ridge[0]]] == 0 else 0  # a root is in a normal trunk
     radius = depth.copy()
     for peak in sorted(peaks(depth), key=lambda peak: -depth[peak]):
-        if radius[peak] < depth[peak] or depth[peak] < 1.5 * voxel:
+        if radius[peak] < depth[peak] or depth[peak] < max(1.5 * lumen.voxel_width, _LEAST_SWELLING_MM):
             continue
         away = (along - along[peak]) / depth[peak]
         # The longer reach sees past a narrowing, beside which a normal vessel would look wide.
         before, after = (
             max(_median(depth[(way * away > 1.5) & (way * away < far)]) for far in (5, 10)) for way in (-1, 1)
         )
-        normal = max(before, after, depth.min())
+        normal = max(before or at_root, after, depth.min())
         if depth[peak] > _SWOLLEN * normal:
             narrow = np.flatnonzero(np.pad(depth <= normal, 1, constant_values=True)) - 1
             end = np.searchsorted(narrow, peak)
             # What leaves a swelling bounds the vessel within it: a twig on a dome is no way on for a trunk.
             run = slice(narrow[end - 1] + 1, narrow[end])
-            radius[run] = np.minimum(radius[run], min(normal, after / 0.6))
+            bound = after if depth[peak] > _PLAINLY_SWOLLEN * normal else after / _DAUGHTER
+            radius[run] = np.minimum(radius[run], min(normal, bound))
+    # A branch that starts in something far wider has not yet begun.
+    radius[np.logical_and.accumulate(depth > _SWOLLEN * radius) & (depth > 2 * radius)] = 0
     return radius
 
 

@@ -55,6 +55,7 @@ class Excess:
         upper: the rows of its higher half.
         base: the points where it stands on tubes, and `root` their middle.
         ball: the radius of the largest ball about any of its voxels.
+        core: the same, or that of a swelling which a tube runs through and which it is the shell of.
         parent: the radius of the widest tube that it stands on.
     """
 
@@ -68,16 +69,17 @@ class Excess:
         self.root = self.base.mean(axis=0)
         near = np.unique(around.centres.query(self.base)[1])
         self.parent = max(around.tubes.radius[near].max(), around.widest_tube(self.root, 1.5 * self.ball))
+        self.core = max(self.ball, lumen.depth[around.tubes.rows[near]].max())
         self.may_be_spindle = self.height < 1.3 * self.ball and self._extent(self.base) > 2.7 * self.ball
 
     def is_sac(self) -> bool:
         leaves_scan = self.lumen.at_edge[self.upper].any() and self.ball < 2 * self.parent
-        is_wide = self.ball >= max(SWELLING * self.parent, 1.2 * least_ball(self.lumen))
+        is_wide = self.core >= max(SWELLING * self.parent, 1.2 * least_ball(self.lumen))
         return not leaves_scan and not self._is_lump() and bool(is_wide or self._is_dome())
 
     def _is_lump(self) -> bool:
         """With no length of vessel beside it, as a piece of fat is."""
-        lumen, reach = self.lumen, 2 * self.ball + 3 * self.parent
+        lumen, reach = self.lumen, self.ball + min(self.ball, 4) + 3 * self.parent
         near = self.around.tubes.rows[self.around.centres.query_ball_point(self.root, 2 * reach)]
         near = near[lumen.piece[near] == lumen.piece[self.rows[0]]]
         return bool(norms(lumen.points[near] - self.root).max(initial=0) < reach)
@@ -86,24 +88,16 @@ class Excess:
         """Whether what is no wider than its vessel is shaped like a sac."""
         lumen, height, base = self.lumen, self.height, self._extent(self.base)
         least = least_ball(lumen)
-        is_blunt = (
-            lumen.depth[self.upper].max() >= 0.78 * least
-            and self._extent(lumen.points[self.rows]) >= 2.3 * least
-        )
+        is_blunt = lumen.depth[self.upper].max() >= 0.78 * least
+        is_large = self._extent(lumen.points[self.rows]) >= 2.3 * least
         # Two vessels that run together leave a long, low ridge. The lower a sac, the more compact it must be.
         stands_out = height >= base * np.interp(height, (LEAST_HEIGHT_MM, 3), (0.52, 0.39))
         # A dome lies to one side of its base. What fills the space between vessels has its base all round.
         offset = norms(lumen.points[self.upper].mean(axis=0) - self.root)
         is_free = offset >= 0.43 * (height - lumen.voxel_width)
         is_stub = height > 4.5 * self.ball and base > 1.8 * self.ball
-        return bool(
-            is_blunt
-            and stands_out
-            and is_free
-            and not is_stub
-            and not self._is_elbow()
-            and not self._is_loop()
-        )
+        is_shaped = is_blunt and is_large and stands_out and is_free
+        return bool(is_shaped and not (is_stub or self._is_elbow() or self._is_loop()))
 
     def _is_loop(self) -> bool:
         """A bend whose limbs have run together, as a siphon's do: a wide way leads in, and another out."""
@@ -133,22 +127,27 @@ class Excess:
             wide = depth >= max(1.2 * self.parent, self.ball / 2)
             in_lobe = _within_balls(points, points[wide], depth[wide] + lumen.voxel_width)
             own &= in_lobe | (self.heights > 2.5 * self.parent)
+        own[depth.argmax()] = True
         sac, heights = points[own], self.heights[own]
+        neck, wall = self._neck(sac[heights <= max(lumen.step, heights.min())])
         return Finding(
             "bulge",
             sac.mean(axis=0),
             2 * np.hypot(self.ball, self.parent),
             2 * self.parent,
             *self.around.nearest_vessel(self.root),
-            size_mm=self._extent(sac),
-            neck_mm=self._neck(sac[heights <= max(self.lumen.step, heights.min())]),
+            size_mm=self._extent(np.vstack([sac, wall])),
+            neck_mm=self._extent(neck),
             sac_ras_mm=sac,
         )
 
-    def _neck(self, base: np.ndarray) -> float:
-        """Across where it meets its own vessel, and not a thinner one that leaves it or touches it."""
-        radius = self.around.tubes.radius[self.around.centres.query(base)[1]]
-        return self._extent(base[radius >= 0.6 * radius.max()])
+    def _neck(self, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points where it meets its own vessel, not a thinner one, and that vessel's wall under them."""
+        nearest = self.around.centres.query(base)[1]
+        own = self.around.tubes.radius[nearest] >= 0.6 * self.around.tubes.radius[nearest].max()
+        # The tubes are generous by half a voxel, and the first voxels' centres lie beyond that.
+        inward = unit(self.around.centres.data[nearest[own]] - base[own])
+        return base[own], base[own] + 0.6 * self.lumen.voxel_width * inward
 
     def _extent(self, points: np.ndarray) -> float:
         """The outermost voxel centres lie, on average, a little inside the wall."""

@@ -1,5 +1,6 @@
 """A whole time-of-flight scan of a head, with the named arteries in their places."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from angiolift.phantoms.grid import Grid
 from angiolift.phantoms.growth import grow, unit, wander
 from angiolift.phantoms.lesions import plant
 from angiolift.phantoms.phantom import Phantom
+from angiolift.phantoms.sacs import plant_sacs
 from angiolift.phantoms.scanner import Protocol, acquire
 from angiolift.phantoms.tissue import BRAIN, head_tissue
 from angiolift.phantoms.vessels import Vessel, draw
@@ -44,6 +46,7 @@ def head_phantom(
     shape: ArrayLike | None = None,
     stenoses: int = 1,
     aneurysms: int = 1,
+    sacs: Sequence[str] = (),
     vessels: bool = True,
     protocol: Protocol | None = None,
 ) -> Phantom:
@@ -53,6 +56,7 @@ def head_phantom(
         spacing: Millimetres, one value or three; 0.6 by default.
         shape: Voxels about the circle of Willis. By default, enough for the whole width of the head.
         stenoses, aneurysms: How many to plant, room allowing. `Phantom.lesions` lists those planted.
+        sacs: More aneurysms, by shape: "lobed", "long", "giant" or "fork".
         vessels: False gives tissue alone.
     """
     rng = np.random.default_rng(seed)
@@ -61,6 +65,7 @@ def head_phantom(
     grid = Grid.around(centre, np.rint(EXTENT_MM / voxel) if shape is None else shape, voxel)
     tree = _arteries(rng, voxel.min() / 2) if vessels else []
     lesions = plant(rng, tree, grid, stenoses=stenoses, aneurysms=aneurysms)
+    lesions += plant_sacs(rng, tree, grid, lesions, sacs)
     # Tissue is the costly part of a whole head, and needs no detail below a millimetre.
     coarse = np.maximum(voxel, 1)
     tissue = head_tissue(rng, Grid.around(centre, np.ceil(grid.extent / coarse), coarse)).resampled(
