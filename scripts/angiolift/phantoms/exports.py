@@ -28,7 +28,7 @@ class Export:
         if kind == "clipped":
             return cls(
                 ceiling=1 + log_uniform(rng, 0.17, 1.8),
-                ripple=rng.uniform(0, 0.1) * (rng.random() < 0.3),
+                ripple=rng.uniform(0, 0.1) * (rng.random() < 0.4),
                 subtracted=rng.uniform(0, 0.7) * (rng.random() < 0.12),
                 gamma=log_uniform(rng, 0.4, 2.5) if rng.random() < 0.1 else 1,
             )

@@ -14,7 +14,8 @@ from angiolift.phantoms.vessels import Blood, Vessel, draw
 
 SPACING_MM = (0.3, 1.5)
 _WHOLE_HEADS = 0.06
-_REAL_SHARE = 0.5
+_REAL_SHARE = 0.55
+_BRAIN_ONLY = 0.5  # Vessels are rare in scalp and face, and the network should expect that.
 # Slabs and bars give the whole-scan views the widths and depths of a scan, at the cost of a cube.
 _SHAPES = {(64, 64, 64): 0.6, (128, 128, 24): 0.25, (224, 48, 32): 0.15}
 
@@ -38,11 +39,14 @@ def random_scene(rng: np.random.Generator, real: RealHead | None = None) -> Scen
         _add_strands(rng, grid, tissue)
     _add_specks(rng, grid, tissue)
     vessels = _vessels(rng, grid, tissue) if rng.random() > 0.04 else []
-    vessels = [part for vessel in vessels if len((part := _distinct_part(vessel, grid, tissue)).points)]
+    least_outside = np.inf if rng.random() < _BRAIN_ONLY else 3.5
+    parts = (_distinct_part(vessel, grid, tissue, least_outside) for vessel in vessels)
+    vessels = [part for part in parts if len(part.points)]
+    vessels += _carotids(rng, grid, tissue)
     _add_clefts(rng, grid, tissue, vessels)
     # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
     blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.7).label
-    flow = np.exp(rng.uniform(0, 0.15) * grid.field(rng, rng.uniform(2, 6)))
+    flow = np.exp(log_uniform(rng, 0.03, 0.3) * grid.field(rng, rng.uniform(2, 6)))
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
     return Scene(grid, tissue, Blood(cover, signal, label & tissue.body), is_real)
@@ -54,7 +58,7 @@ def _around_a_head(rng: np.random.Generator) -> Grid:
 
 
 def _around_a_piece(rng: np.random.Generator) -> Grid:
-    in_plane = np.clip(log_uniform(rng, 0.29, 1.8), *SPACING_MM)
+    in_plane = np.clip(log_uniform(rng, 0.26, 2.1), *SPACING_MM)
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
     shape = rng.permutation(list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))])
     # A long axis reaches into the head, and not out into the air.
@@ -69,12 +73,22 @@ def _crowd(grid: Grid) -> float:
     return min((x * y + y * z + z * x) / (3 * 64**2), 2.0)
 
 
-def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue) -> Vessel:
+def _distinct_part(vessel: Vessel, grid: Grid, tissue: Tissue, least_outside: float) -> Vessel:
     """Outside the brain a faint vessel looks just like a strand of fat, and in the scalp a wide one too."""
-    voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
     brightness = np.median(vessel.signal * np.minimum(vessel.radius / max(0.7, 0.7 * grid.spacing.mean()), 1))
-    at = tuple(voxel.astype(int).T)
-    keep = tissue.brain[at] | ((brightness > 3.5) & ~(tissue.scalp[at] & (vessel.radius > 1.1)))
+    at = _voxels_of(vessel, grid)
+    return _part(
+        vessel,
+        tissue.brain[at] | ((brightness > least_outside) & ~(tissue.scalp[at] & (vessel.radius > 1.1))),
+    )
+
+
+def _voxels_of(vessel: Vessel, grid: Grid) -> tuple[np.ndarray, ...]:
+    voxel = np.clip(np.rint((vessel.points - grid.origin) / grid.spacing), 0, np.array(grid.shape) - 1)
+    return tuple(voxel.astype(int).T)
+
+
+def _part(vessel: Vessel, keep: np.ndarray) -> Vessel:
     return Vessel(vessel.points[keep], vessel.radius[keep], vessel.signal[keep])
 
 
@@ -112,7 +126,7 @@ def _add_clefts(rng: np.random.Generator, grid: Grid, tissue: Tissue, vessels: l
     clefts = []
     for vessel in vessels:
         is_wide = vessel.radius.max() > 1.5
-        if rng.random() < (0.55 if is_wide else 0.35):
+        if rng.random() < (0.55 if is_wide else 0.35 if grid.spacing.min() < 1 else 0.12):
             every = slice(None, None, 8 if is_wide else 4)
             points = vessel.points[every] + rng.normal(0, 0.7, 3)
             radius = vessel.radius[every] + rng.uniform(0.5, 4 if is_wide else 2)
@@ -151,10 +165,12 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
         for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2) * _crowd(grid))):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
         for _ in range(
-            int(rng.integers(3) * _crowd(grid))
+            int(rng.integers(4) * _crowd(grid))
         ):  # Slow blood, as in a small communicating artery.
-            slow = _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.8), step)[0]
-            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.45, 1.1) / (slow.signal - 1).mean()
+            slow = _trunk(
+                rng, grid, rng.choice(brain), tip * rng.uniform(1, 2.2 if voxel < 0.6 else 1.4), step
+            )[0]
+            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.5, 1.4) / (slow.signal - 1).mean()
             vessels.append(slow)
     reach = grid.extent * 0.1
     branches = int(rng.integers(3, 12) * (0.5 + 2 * voxel**2) * _crowd(grid))
@@ -165,9 +181,25 @@ def _vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vesse
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=int(rng.integers(3)), aneurysms=int(rng.integers(3)))
-    if rng.random() < 0.65:
+    if rng.random() < (0.7 if voxel < 1.1 else 0.3):
         vessels += _sinus(rng, grid, tissue, step)
     return vessels
+
+
+def _carotids(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
+    """Wide, winding vessels among the bone and fat of the skull base. Their eddies are dim."""
+    deep = _points_in(tissue.body & ~tissue.scalp & ~tissue.brain, grid)
+    if len(deep) < 200 or rng.random() < 0.55:
+        return []
+    half, radius = unit(rng.normal(size=3)) * grid.extent.max() * 0.8, rng.uniform(1.6, 3)
+    through = rng.choice(deep)
+    knots = wander(rng, through - half, through + half, rng.uniform(3, 5) * radius, rng.uniform(0.2, 0.7))
+    signal = 1 + log_uniform(rng, 2.6, 5.5) * rng.uniform(0.55, 1.15, len(knots))
+    vessel = Vessel.through(
+        knots, radius * rng.uniform(0.85, 1.15, len(knots)), signal, grid.spacing.min() / 2
+    )
+    keep = ~tissue.scalp[_voxels_of(vessel, grid)]
+    return [_part(vessel, keep)] if keep.any() else []
 
 
 def _fade_in_places(rng: np.random.Generator, vessel: Vessel, step: float) -> None:

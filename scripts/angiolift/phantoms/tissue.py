@@ -11,7 +11,7 @@ from angiolift.phantoms.growth import log_uniform
 BRAIN = np.array([(0, -15, 18), (66, 84, 58)])
 FACE = np.array([(0, 12, -62), (64, 72, 78)])
 EYE = np.array([31, 62, -16])
-SCALP_MM = 16
+SCALP_MM = 20
 
 
 @dataclass

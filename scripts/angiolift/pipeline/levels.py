@@ -18,6 +18,7 @@ _USUAL_CUT = 1.2  # In units of tissue.
 _TEXTURE = 0.07  # The step between nearby voxels of tissue, in a usual scan and in units of tissue.
 _TEXTURE_VOXELS = 3  # Nearer voxels share their noise, where the scanner has interpolated.
 _PEAK, _PEAK_RANK = 5.0, 10_000  # In units of tissue, the level that one voxel in so many reaches.
+_SURE_OF_GAMMA = (0.3, 0.55)  # The power's logarithm. Scans with no gamma differ by up to the first.
 _POWERS = (0.3, 3.0)
 _NOISE_ALONE = 0.36  # A background with more texture holds no tissue: it was subtracted.
 _SUBTRACTED = 4.5  # The tissue that was there, in units of what remains.
@@ -140,7 +141,8 @@ def _power(texture: float, peak: float, clipped: float) -> float:
     """
     by_texture = _TEXTURE / texture
     by_peak = min(math.log(_PEAK) / math.log(max(peak, 1.01)), 1.4 * by_texture)
-    return float(np.clip(by_texture ** (1 / 3) * by_peak ** (2 / 3 * (1 - clipped)), *_POWERS))
+    power = by_texture ** (1 / 3) * by_peak ** (2 / 3 * (1 - clipped))
+    return float(np.clip(power ** np.interp(abs(math.log(power)), _SURE_OF_GAMMA, (0, 1)), *_POWERS))
 
 
 def _steps_in_tissue(
