@@ -29,6 +29,16 @@ class Grid:
     def extent(self) -> np.ndarray:
         return self.spacing * self.shape
 
+    @property
+    def crossings(self) -> float:
+        """How many vessels cross the grid, for each that crosses a cube of 64 voxels; at most two."""
+        x, y, z = self.shape
+        return min((x * y + y * z + z * x) / (3 * 64**2), 2.0)
+
+    def points_in(self, region: np.ndarray) -> np.ndarray:
+        """The positions of every fourth voxel of a region, along each axis."""
+        return np.argwhere(region[::4, ::4, ::4]) * 4 * self.spacing + self.origin
+
     def coordinates(self) -> tuple[np.ndarray, ...]:
         """x, y and z of every voxel, as three arrays that broadcast to the grid."""
         axes = zip(self.origin, self.spacing, self.shape, strict=True)

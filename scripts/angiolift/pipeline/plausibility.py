@@ -123,7 +123,7 @@ class _Look:
 
     def _has_air(self) -> bool:
         """A signed subtraction can reach as low as CT's air, but only in a few voxels."""
-        return np.mean(self._lattice < 0.1) > 0.05
+        return bool(np.mean(self._lattice < 0.1) > 0.05)
 
     def _label_count(self) -> int:
         """How many values it has, if they are few and lie in flat regions; else 0."""

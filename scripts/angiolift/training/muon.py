@@ -17,7 +17,7 @@ class Muon(torch.optim.AdamW):
     """
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and len(weight) >= _FEWEST_OUTPUTS:
@@ -30,7 +30,7 @@ class Muon(torch.optim.AdamW):
                         direction.view(weight.shape), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5
                     )
                     weight.grad = None  # So that AdamW passes it by.
-        super().step(closure)
+        return super().step(closure)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
