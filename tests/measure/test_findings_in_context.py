@@ -108,3 +108,12 @@ def test_the_rim_of_a_stripped_scan_is_no_gap_but_an_end_in_a_zeroed_one_is():
     stripped = scan * (np.arange(SHAPE[0]) < 63)[:, None, None]
     assert findings_in(STUMP, scan=stripped) == []
     assert [finding.kind for finding in findings_in(STUMP, scan=scan * (scan > 150))] == ["gap"]
+
+
+def test_a_vertebral_artery_that_is_thin_up_to_the_basilar_is_no_narrowing():
+    def basilar_from(start):
+        return lambda x, y, z: np.where(x < start, VALUE_OF["L-VA"], VALUE_OF["BA"])
+
+    thin = [(AXIS, np.where(abs(AXIS[:, 0]) < 8, 0.9, 2))]
+    assert findings_in(thin, basilar_from(9)) == []
+    assert [finding.artery for finding in findings_in(STENOSIS, basilar_from(4))] == ["L-VA"]

@@ -37,13 +37,14 @@ def find_narrowings(
             continue
         if _is_bypassed(around, points[index], points[[place, other_place]], least, normal):
             continue
-        stretch = _narrow_stretch(radius, index, (least + normal) / 2)
+        length = float(np.ptp(vessel.along[_narrow_stretch(radius, index, (least + normal) / 2)]))
+        if length < normal:  # a notch in the count of voxels, as at a junction
+            continue
         if signal and (share := _share_in_scan(signal, vessel, index, place, around.lumen.voxel_width)):
             least = share * radius[place]
         # WASID measures against the wider, proximal side. One far wider is another artery.
         reference = wider if wider < 1.2 * normal else normal
         if least <= (1 - FROM_PERCENT / 100) * reference:
-            length = float(np.ptp(vessel.along[stretch]))
             along = vessel.along[index]
             yield Finding(
                 "narrowing", points[index], 2 * least, 2 * reference, vessel, along, length_mm=length

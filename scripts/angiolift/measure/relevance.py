@@ -12,10 +12,10 @@ from angiolift.measure.surroundings import Surroundings
 NAMED_WITHIN_MM = 10  # a sac looks like no artery, so it and its stalk may well be named as none
 TRUNK_FROM_MM = 2.5  # wider than any cerebellar or cortical artery
 WIDEST_ARTERY_MM = 6
-NEAR_CIRCLE_MM = (
-    22  # beyond this, thin arteries fade out of most masks; beyond twice it, a wide end is a vein's
-)
+NEAR_CIRCLE_MM = 22  # farther out, thin arteries fade from most masks. Twice as far, a wide end is a vein's
 _COMMUNICATING = ("Acom", "Pcom")
+# An artery that is thin for this many millimetres, up to where another feeds its way on, was born so.
+_BORN_THIN = {"ACA": ("Acom", 6), "PCA": ("Pcom", 5), "VA": ("BA", 12)}
 _INFLOW = ("ICA", "VA", "BA")
 
 
@@ -57,10 +57,10 @@ class _Names:
 
     def keeps_narrowing(self, narrowing: Finding) -> bool:
         artery = self._name(narrowing)
-        if artery.kind in ("ACA", "PCA") and (length := narrowing.length_mm or 0) > 2 * TRUNK_FROM_MM:
-            # An A1 or P1 that is thin all the way to its communicating artery was born so.
-            near = self.values[self.around.rows_within(narrowing.position_ras_mm, length / 2 + TRUNK_FROM_MM)]
-            if np.isin(near, _values_of(_COMMUNICATING)).any():
+        other, born_from = _BORN_THIN.get(artery.kind, ("", np.inf))
+        if (length := narrowing.length_mm or 0) > born_from:
+            near = self.values[self.around.rows_within(narrowing.position_ras_mm, length)]
+            if np.isin(near, _values_of((other,))).any():
                 return False
         return artery.kind not in _COMMUNICATING and self._is_judged(narrowing, artery)
 
