@@ -7,6 +7,7 @@ import torch
 from monai.data import MetaTensor
 
 import angiolift
+from angiolift.phantoms import head_phantom
 from angiolift.pipeline.inferer import ScanInferer
 from angiolift.pipeline.model import load_model
 from angiolift.pipeline.segmenter import Segmenter
@@ -80,3 +81,11 @@ def test_bfloat16_needs_both_the_model_and_the_cpu_and_changes_little(monkeypatc
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
     assert dice(segmented(allowed), segmented(False)) > 0.99
     assert halved == [allowed and native, False]
+
+
+@pytest.mark.parametrize("threshold", [0.01, 0.5, 0.9])
+def test_the_mask_is_the_same_with_and_without_probabilities(threshold):
+    scan, segmenter = head_phantom(2, spacing=1.0, shape=(70, 61, 45)).scan(), Segmenter(threshold=threshold)
+    alone, beside = segmenter(scan), segmenter(scan, probabilities=True)
+    np.testing.assert_array_equal(alone.mask.dataobj, beside.mask.dataobj)
+    np.testing.assert_array_equal(alone.mask.dataobj, beside.probabilities.get_fdata() > threshold)

@@ -17,21 +17,28 @@ def join_pieces(logits: np.ndarray) -> None:
     places = np.concatenate(
         [start + np.flatnonzero(flat[start : start + _CHUNK] > _DOUBTFUL) for start in starts]
     )
-    values = flat[places]
+    flat[places] = joined(places, flat[places], logits.shape)
+
+
+def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The same for the logits at sorted flat indices, in a volume whose other logits are low."""
+    result, (candidates,) = logits.copy(), np.nonzero(logits > _DOUBTFUL)
+    values = logits[candidates]
     sure = values > 0
     if not sure.any():
-        return
-    first, second = _touching(places, logits.shape)
+        return result
+    first, second = _touching(places[candidates], shape)
     within = sure[first] & sure[second]
     _, piece = csgraph.connected_components(
-        _graph(first[within], second[within], len(places)), directed=False
+        _graph(first[within], second[within], len(values)), directed=False
     )
     links, group = _links(first[~within], second[~within], np.where(sure, 0, 1 - values), piece)
     in_mask = sure | links
-    evidence = np.bincount(group[sure], values[sure], len(places))
+    evidence = np.bincount(group[sure], values[sure], len(values))
     is_speck = in_mask & (evidence[group] < _LEAST_EVIDENCE)
-    flat[places[links & ~is_speck]] = _JUST
-    flat[places[sure & is_speck]] = -_JUST
+    result[candidates[links & ~is_speck]] = _JUST
+    result[candidates[sure & is_speck]] = -_JUST
+    return result
 
 
 def _touching(places: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from angiolift.networks.lift.network import LiftNet
 from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.levels import AIR
 
@@ -15,9 +17,7 @@ _WINDOWS_AT_ONCE = 4
 @torch.no_grad()
 def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, info: ModelInfo) -> Tensor:
     """Logits for `(B, 1, X, Y, Z)`, got as the network's model describes."""
-    # Without instructions of its own, a CPU is far slower in bfloat16.
-    is_halved = volumes.is_cuda or (info.allows_bfloat16 and torch.cpu._is_avx512_bf16_supported())
-    with torch.autocast("cuda" if volumes.is_cuda else "cpu", enabled=is_halved):
+    with _precision(volumes, info):
         logits = network(volumes) if info.window is None else slide(network, volumes, info.window)
     if logits.dtype == torch.bfloat16:  # NumPy has no such type.
         logits = logits.float()
@@ -29,6 +29,27 @@ def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, info: ModelInf
     for each in joined.numpy()[:, 0]:
         join_pieces(each)
     return joined.to(logits.device)
+
+
+@torch.no_grad()
+def places_above(network: LiftNet, volume: Tensor, info: ModelInfo, cut: float) -> tuple[np.ndarray, ...]:
+    """Where `predict` would exceed `cut` in one `(X, Y, Z)` volume, without filling out the logits."""
+    with _precision(volume, info):
+        positions, found = network.passed(volume)
+    places, logits = positions.cpu().numpy(), found.float().cpu().numpy()
+    if info.joins_pieces:
+        from angiolift.pipeline.joining import joined
+
+        order = places.argsort()
+        places = places[order]
+        logits = joined(places, logits[order], volume.shape)
+    return np.unravel_index(places[logits > cut], volume.shape)
+
+
+def _precision(volumes: Tensor, info: ModelInfo) -> torch.autocast:
+    # Without instructions of its own, a CPU is far slower in bfloat16.
+    is_halved = volumes.is_cuda or (info.allows_bfloat16 and torch.cpu._is_avx512_bf16_supported())
+    return torch.autocast("cuda" if volumes.is_cuda else "cpu", enabled=is_halved)
 
 
 def slide(network: Callable[[Tensor], Tensor], volumes: Tensor, window: Sequence[int]) -> Tensor:

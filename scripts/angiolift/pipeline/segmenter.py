@@ -12,12 +12,13 @@ from torch import Tensor
 
 from angiolift.errors import InputError
 from angiolift.io import Scan, places_of, read_scan
+from angiolift.networks.lift.network import LiftNet
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.doubts import as_warnings, verdict_on
 from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volumetric_model
 from angiolift.pipeline.plausibility import Verdict
-from angiolift.pipeline.predict import predict
-from angiolift.pipeline.resampling import shape_within, to_ras_grid, voxel_size
+from angiolift.pipeline.predict import places_above, predict
+from angiolift.pipeline.resampling import same_place, shape_within, to_ras_grid, voxel_size
 from angiolift.pipeline.steps import as_tensor
 
 THRESHOLD = 0.5
@@ -60,7 +61,11 @@ class Segmenter:
             {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         )
         volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
-        logits = predict(self.model.network, volumes, info)[0, 0]
+        network, axes = self.model.network, scan.axes
+        is_on_own_grid = volumes.shape[2:] == axes.shape and same_place(item["affine"], axes.affine)
+        if isinstance(network, LiftNet) and is_on_own_grid and not probabilities:
+            return self._marked(scan, places_above(network, volumes[0, 0], info, self._cut))
+        logits = predict(network, volumes, info)[0, 0]
         del volumes
         return self.finish(scan, logits, item["affine"], probabilities)
 
@@ -78,14 +83,23 @@ class Segmenter:
         """Bring logits from the grid that `affine` places to the scan's, cut them, and judge the result."""
         axes = scan.axes
         logits = to_ras_grid(logits, affine, axes)
-        # Vessels are few: marking them is faster than transposing a volume, or fetching one from a GPU.
-        mask = np.zeros(scan.shape, bool, order="F")
-        axes.orient(mask)[_places_above(logits, math.log(self.threshold / (1 - self.threshold)))] = True
-        doubts = self._doubts(scan, mask)
         chances = (
             scan.on_grid(axes.restore(logits.float().sigmoid().cpu().numpy())) if probabilities else None
         )
-        return Segmentation(scan.on_grid(mask), chances, doubts, [*scan.notes, *self._resampling_notes(scan)])
+        return self._marked(scan, _dense_places_above(logits, self._cut), chances)
+
+    @property
+    def _cut(self) -> float:
+        return math.log(self.threshold / (1 - self.threshold))
+
+    def _marked(
+        self, scan: Scan, places: tuple[np.ndarray, ...], chances: Nifti1Image | None = None
+    ) -> Segmentation:
+        """Vessels are few: marking their RAS places is faster than transposing a volume, or fetching one."""
+        mask = np.zeros(scan.shape, bool, order="F")
+        scan.axes.orient(mask)[places] = True
+        notes = [*scan.notes, *self._resampling_notes(scan)]
+        return Segmentation(scan.on_grid(mask), chances, self._doubts(scan, mask), notes)
 
     def _doubts(self, scan: Scan, mask: np.ndarray) -> list[str]:
         verdict = verdict_on(scan, mask)
@@ -140,7 +154,7 @@ def checked_threshold(threshold: float) -> float:
     return threshold
 
 
-def _places_above(logits: Tensor, cut: float) -> tuple[np.ndarray, ...]:
+def _dense_places_above(logits: Tensor, cut: float) -> tuple[np.ndarray, ...]:
     if logits.is_cpu:
         return places_of(logits.numpy() > cut)
     return tuple((logits > cut).nonzero().T.cpu().numpy())

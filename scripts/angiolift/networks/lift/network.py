@@ -79,6 +79,11 @@ class LiftNet(nn.Module):
                 logits.scatter_(0, positions + number * size, values.to(logits.dtype))
         return logits.view(volumes.shape)
 
+    def passed(self, volume: Tensor) -> tuple[Tensor, Tensor]:
+        """In eval mode: the flat indices and the logits of what passes the gates in an `(X, Y, Z)` volume."""
+        positions, logits = zip(*self._decide(volume.contiguous()), strict=True)
+        return torch.cat(positions), torch.cat(logits)
+
     def stages(self, volume: Tensor) -> Stages:
         """Run one `(X, Y, Z)` volume through the stages, all at once."""
         volume = volume.contiguous()
@@ -97,7 +102,7 @@ class LiftNet(nn.Module):
         block = rows_on_device(max(_BLOCK_CELLS, volume.numel() // 1024), volume)
         # A margin as wide as messages travel makes the result that of one block.
         margin = math.ceil(len(self.voxels.rounds) / CELL) + len(self.cell_rounds)
-        for first, last in pairwise([*planes[::block].unique().tolist(), len(rays.scores)]):
+        for first, last in pairwise([0, *planes[block::block].unique().tolist(), len(rays.scores)]):
             start, stop = torch.searchsorted(planes, planes.new_tensor([first - margin, last + margin]))
             stages = self._follow(volume, rays, cells[start:stop])
             plane = stages.positions // (CELL * volume[0].numel())
