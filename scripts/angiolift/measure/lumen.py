@@ -41,7 +41,7 @@ class Lumen:
         self._strides = np.array([self._padded[1] * self._padded[2], self._padded[2], 1])
         self._keys = np.sort((indices + 1) @ self._strides)
         exposed = [~self._neighbours(face)[1] for face in _FACES]
-        if len(indices) > max(_LARGEST_SOLID_VOXELS, _SOLID_VOXELS_PER_FACE * np.count_nonzero(exposed)):
+        if len(indices) > max(_LARGEST_SOLID_VOXELS, _SOLID_VOXELS_PER_FACE * int(np.sum(exposed))):
             raise InputError(
                 f"the mask is a solid of {len(indices):,} voxels, not vessels. "
                 "Give a mask of vessels, as `angiolift segment` writes."

@@ -53,13 +53,13 @@ class _Names:
         is_tube = ball <= WIDEST_ARTERY_MM / 2 and (bulge.size_mm or 0) > 3.7 * ball
         is_most = len(sac) > 0.35 * np.count_nonzero(own) and not self.around.lumen.at_edge[own].any()
         is_fed = self.around.widest_tube(bulge.position_ras_mm, NEAR_CIRCLE_MM / 2) >= 0.9 * ball
-        return artery.kind == "ICA" and is_tube and is_most and not is_fed
+        return bool(artery.kind == "ICA" and is_tube and is_most and not is_fed)
 
     def keeps_narrowing(self, narrowing: Finding) -> bool:
         artery = self._name(narrowing)
         other, born_from = _BORN_THIN.get(artery.kind, ("", np.inf))
         if (length := narrowing.length_mm or 0) > born_from:
-            near = self.values[self.around.rows_within(narrowing.position_ras_mm, length)]
+            near = self.values[self.around.rows_within(narrowing.position_ras_mm, length + TRUNK_FROM_MM)]
             if np.isin(near, _values_of((other,))).any():
                 return False
         return artery.kind not in _COMMUNICATING and self._is_judged(narrowing, artery)
