@@ -7,6 +7,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from angiolift import name_arteries
+from angiolift.arteries.graph import VesselGraph
+from angiolift.arteries.namer import Names
+from angiolift.arteries.network import BOTH_ACAS
+from angiolift.arteries.voxels import voxel_values
 from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, are_artery_values, values_of
 from angiolift.measure import measure
 from angiolift.phantoms import neck_phantom
@@ -172,3 +176,12 @@ def test_real_masks(real_data, name):
 def test_a_file_that_names_its_segments_settles_what_they_are():
     assert are_artery_values([1, 2], {1: "Basilar artery", 2: "Right posterior cerebral artery"})
     assert not are_artery_values(range(9), {value: f"Segment_{value}" for value in range(1, 9)})
+
+
+def test_fused_acas_are_parted_down_the_middle():
+    axis = straight(20, (0, 0, 1))[::10]
+    steps = np.arange(len(axis) - 1)[:, None] + [0, 1]
+    graph = VesselGraph(axis, steps, np.full(len(steps), 1.5))
+    names = Names(np.full(len(steps), BOTH_ACAS), np.eye(4))
+    values = voxel_values(graph, names, axis[20] + [[1, 0, 0], [-1, 0, 0]], np.array([20, 20]), 0.5)
+    assert values.tolist() == [VALUE_OF["R-ACA"], VALUE_OF["L-ACA"]]

@@ -13,6 +13,7 @@ _NEVER = 1e3
 # How far each kind may stray over the midline, in mm. A vertebral artery can wind well across it.
 _STRAYING_MM = {"ICA": 0, "MCA": 0, "Pcom": 2, "PCA": 5, "ACA": 10, "VA": 18}
 _HIGHEST_MM = {"ICA": 15, "BA": 15, "VA": 0, "Pcom": 15, "Acom": 30}  # above the circle
+_USUAL_UNION_MM = -30  # most vertebral arteries join above this height
 _JOINTS = "ICA-MCA ICA-ACA MCA-ACA ICA-Pcom Pcom-PCA BA-PCA BA-VA ACA-Acom ICA-other BA-other VA-other"
 _BRIDGES = {
     "R-Pcom": ([VALUE_OF["R-ICA"]], [VALUE_OF["R-PCA"]]),
@@ -53,6 +54,10 @@ def decode(look: Look, log_chances: np.ndarray) -> np.ndarray:
             costs[outward < -_STRAYING_MM[artery.kind], column] = _NEVER
     costs = _with_neighbours(sections, costs.astype(np.float32))
     values = CLASSES[costs.argmin(axis=1)]
+    if not np.isin(values_of("VA"), values).any():  # no union marks where a lone one becomes the basilar
+        is_low = (values == VALUE_OF["BA"]) & (look.position[:, 2] < _USUAL_UNION_MM)
+        is_va = np.isin(CLASSES, values_of("VA"))
+        values[is_low] = CLASSES[is_va][costs[is_low][:, is_va].sum(axis=0).argmin()]
     costs[:, np.isin(CLASSES, [VALUE_OF[name] for name in _BRIDGES])] = np.inf
     for name, banks in _BRIDGES.items():
         loose = _loose_parts(sections, values, VALUE_OF[name], banks)

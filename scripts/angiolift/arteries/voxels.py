@@ -10,7 +10,7 @@ from angiolift.arteries.network import BOTH_ACAS
 from angiolift.artery_values import NOT_CEREBRAL, VALUE_OF, values_of
 
 THIN_SEGMENT_MM = 1.0  # a usual communicating artery, which wider voxels can miss
-_SPECK_REACH_MM = 5  # a speck this near a tree is a faint part of it
+_SPECK_REACH_MM = 8  # a speck this near a tree is a faint part of it
 _FORK_RADII = 1.2
 _ACOM_PLACE, _ACOM_REACH_MM = np.array([0, 10, 3]), 9  # in the head's frame
 _RIGHT_ACA, _LEFT_ACA, _ACOM = (VALUE_OF[name] for name in ("R-ACA", "L-ACA", "Acom"))
