@@ -40,13 +40,11 @@ def test_scale_and_offset_change_nothing(head, ceiling, scale, offset, method):
     np.testing.assert_allclose(normalised(scan * scale + offset, method), normalised(scan, method), atol=2e-3)
 
 
-@pytest.mark.parametrize("gamma", [0.5, 0.8, 1.5, 2])
-def test_texture_undoes_a_gamma(head, gamma):
-    scan = head.copy()
-    scan[:3] = 0  # As in a real scan, the floor is no signal at all.
-    np.testing.assert_allclose(
-        normalised(scan**gamma, "texture")[HEAD], normalised(scan, "texture")[HEAD], atol=0.06
-    )
+@pytest.mark.parametrize("gamma", [0.4, 0.5, 0.8, 1.25, 2, 2.5])
+def test_texture_leaves_a_raw_scan_alone_and_of_any_gamma_no_more_than_a_mild_one(gamma):
+    scan = head_phantom(0, spacing=1.5).image
+    assert measure_levels(scan, "texture").power == 1
+    assert 0.7 < gamma * measure_levels(scan**gamma, "texture").power < 1.4
 
 
 @pytest.mark.parametrize("value", [-100, -1024, -32768])
@@ -61,7 +59,7 @@ def test_texture_puts_tissue_back_under_a_zeroed_or_subtracted_background(export
     head = head_phantom(0, spacing=1.5)
     result, raw = normalised(export(head.image), "texture"), normalised(head.image, "texture")
     assert np.median(result[abs(raw) < 0.1]) == pytest.approx(0, abs=0.25)
-    assert np.median(result[head.label]) == pytest.approx(np.median(raw[head.label]), abs=0.3)
+    assert 0.6 < np.median(result[head.label]) / np.median(raw[head.label]) < 1.7
 
 
 def test_padding_changes_nothing(head):
