@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from angiolift.measure import name_arteries
     from angiolift.pipeline.segmenter import segment
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "__version__", "load_scan", "name_arteries", "segment"]
 
 # Imported on first use: torch takes seconds, and `angiolift --help` should not.
