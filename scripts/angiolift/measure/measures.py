@@ -115,7 +115,7 @@ def measure(mask: Mask, scan: str | Path | Nifti1Image | Scan | None = None) -> 
     is_head, has_sides = named.note != NO_HEAD, named.note != NO_SIDES
     arteries = measure_arteries(tracing, named.values) if is_head else []
     read = None if scan is None else read_scan(scan)
-    signal = read and Signal(read.voxels, read.affine)
+    signal = None if read is None else Signal(read.voxels, read.affine)
     return Measures(
         volume_mm3=len(lumen.points) * tracing.voxel_volume,
         piece_count=int(lumen.piece.max()) + 1,

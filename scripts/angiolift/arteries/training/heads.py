@@ -118,9 +118,7 @@ class _Head(Sketch):
                         0, vessel.spread / 2, 3
                     )
                 else:
-                    if (
-                        name.endswith("SCA") and vessel.parent == "BA"
-                    ):  # it leaves just under the tip, wherever that is
+                    if "SCA" in name and vessel.parent == "BA":  # just under the tip, wherever that is
                         tip = self.points[parent[self.points[parent, 2].argmax()]]
                         course += tip - atlas.GUIDES["BA"][0]
                     row = self._nearest(parent, course[0])
@@ -200,7 +198,7 @@ class _Head(Sketch):
             *((f"{side}-transverse sinus", 4, "lateral") for side in _SIDES),
             *((f"{side}-{kind}", 1, "distal") for side in _SIDES for kind in ("ICA", "VA")),
         ):
-            rows = self.rows.get(name, [])
+            rows = self.rows.get(name, np.empty(0, dtype=int))
             for index in self.rng.integers(
                 len(rows) or 1, size=self.rng.integers(count + 1) * bool(len(rows))
             ):
@@ -247,7 +245,7 @@ class _Head(Sketch):
             if abs(first - last) > 2:
                 part = guide[np.linspace(first, last, abs(first - last) + 1).round().astype(int)]
                 bend = part - np.linspace(part[0], part[-1], len(part))
-                course = np.linspace(*ends, len(part)) + bend * self.rng.uniform(0.7, 1.2)
+                course = np.linspace(ends[0], ends[1], len(part)) + bend * self.rng.uniform(0.7, 1.2)
         drawn = np.linalg.norm(np.diff(course, axis=0), axis=1).sum()
         course = evenly(course)
         wiggle = self.wiggle(len(course), min(6, np.sqrt(max(length**2 - drawn**2, 0)) / 14))

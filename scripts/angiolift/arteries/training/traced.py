@@ -45,7 +45,8 @@ def read_graphs(path: Path) -> list[Traced]:
     return [
         Traced(
             np.array([node["ras_mm"] for node in graph["nodes"]]),
-            *(np.array([e[key] for e in graph["edges"]]) for key in ("nodes", "length_mm")),
+            np.array([edge["nodes"] for edge in graph["edges"]]),
+            np.array([edge["length_mm"] for edge in graph["edges"]]),
             np.maximum([edge["radius_mm"] for edge in graph["edges"]], 0.3),
             np.array([edge["name"] for edge in graph["edges"]]),
         )

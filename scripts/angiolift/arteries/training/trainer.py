@@ -4,6 +4,7 @@ import logging
 import math
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,19 +64,20 @@ class NamingTrainer:
 
     def run(self) -> None:
         torch.set_flush_denormal(True)  # far sections get almost no attention, and such numbers are slow
-        losses = []
-        for step in range(1, self.steps + 1):
-            losses.append(self._step(list(islice(self.examples, self.batch_size))))
-            if step % _REPORT_EVERY == 0 or step == self.steps:
-                _LOG.info(
-                    "step %d of %d: naming loss %.3f, frame error %.1f mm",
-                    step,
-                    self.steps,
-                    *np.mean(losses, 0),
-                )
-                losses.clear()
-                with atomic_path(self.output / "model.npz") as partial:
-                    np.savez(partial, **{name: w.detach().half().numpy() for name, w in self.weights.items()})
+        try:
+            for done in range(0, self.steps, _REPORT_EVERY):
+                count = min(_REPORT_EVERY, self.steps - done)
+                losses = [self._step(list(islice(self.examples, self.batch_size))) for _ in range(count)]
+                self._save()
+                figures = (done + count, self.steps, *np.mean(losses, axis=0))
+                _LOG.info("step %d of %d: naming loss %.3f, frame error %.1f mm", *figures)
+        finally:
+            torch.set_flush_denormal(False)
+
+    def _save(self) -> None:
+        stored: dict[str, Any] = {name: w.detach().half().numpy() for name, w in self.weights.items()}
+        with atomic_path(self.output / "model.npz") as partial:
+            np.savez(partial, **stored)
 
     def _step(self, batch: list[Example]) -> tuple[float, float]:
         answer = answer_of(self.weights, batch, torch.bfloat16 if self.bfloat16 else torch.float32)
