@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from nibabel import Nifti1Image
+from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
 from angiolift.measure import measure
@@ -113,3 +115,10 @@ def test_real_aneurysms(real_data):
             f.kind == "bulge" and np.linalg.norm(f.position_ras_mm - centre) <= reach for f in findings
         )
     assert hits >= len(sacs) - 1
+
+
+def test_a_ragged_sheet_has_few_sacs():
+    rough = gaussian_filter(np.random.default_rng(0).normal(size=(120, 120, 24)), 2.5)
+    sheet = rough / rough.std() > abs(np.arange(24) - 12) / 2 - 1.2
+    findings = measure(Nifti1Image(sheet.astype(np.uint8), np.diag([0.5, 0.5, 0.5, 1]))).findings
+    assert [finding.kind for finding in findings].count("bulge") <= 1

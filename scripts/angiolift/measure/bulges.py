@@ -41,7 +41,8 @@ def _spindles(around: Surroundings, vessel: Vessel) -> Iterator[Finding]:
         away = (vessel.along - vessel.along[index]) / width
         # The longer reach sees past a narrowing, beside which a normal vessel would look wide.
         sides = [(way * away > 2) & (way * away < far) for way in (-1, 1) for far in (6, 12)]
-        if not all(side.any() for side in sides) or not vessel.tube_radius[sides[0] | sides[2]].any():
+        # It must have a tube on both sides, which a thick place in a sheet has not.
+        if not all(side.any() and np.median(vessel.tube_radius[side]) > width / 5 for side in sides[::2]):
             continue
         normal = max(float(np.median(vessel.radius[side])) for side in sides)
         # Where vessels run together, the area grows but no larger ball fits. At a fork, a trunk is as wide.

@@ -44,7 +44,7 @@ def find_sacs(around: Surroundings, height: np.ndarray) -> list["Excess"]:
     kept = np.flatnonzero(np.isin(part, part[lumen.depth[rows] >= least_ball(lumen)]))
     kept = kept[np.argsort(part[kept], kind="stable")]
     parts = np.split(rows[kept], np.flatnonzero(np.diff(part[kept])) + 1) if len(kept) else []
-    excesses = (Excess(around, own, height[own]) for own in parts if height[own].max() >= LEAST_HEIGHT_MM)
+    excesses = (Excess(around, own, height) for own in parts if height[own].max() >= LEAST_HEIGHT_MM)
     return [excess for excess in excesses if excess.is_sac()]
 
 
@@ -59,9 +59,10 @@ class Excess:
         parent: the radius of the widest tube that it stands on.
     """
 
-    def __init__(self, around: Surroundings, rows: np.ndarray, heights: np.ndarray) -> None:
+    def __init__(self, around: Surroundings, rows: np.ndarray, every_height: np.ndarray) -> None:
         lumen = self.lumen = around.lumen
-        self.around, self.rows, self.heights = around, rows, heights
+        self.around, self.rows, self.every_height = around, rows, every_height
+        heights = self.heights = every_height[rows]
         self.height = heights.max()
         self.upper = rows[heights >= self.height / 2]
         self.ball = lumen.depth[rows].max()
@@ -75,7 +76,19 @@ class Excess:
     def is_sac(self) -> bool:
         leaves_scan = self.lumen.at_edge[self.upper].any() and self.ball < 2 * self.parent
         is_wide = self.core >= max(SWELLING * self.parent, 1.2 * least_ball(self.lumen))
-        return not leaves_scan and not self._is_lump() and bool(is_wide or self._is_dome())
+        return bool(
+            (is_wide or self._is_dome()) and not (leaves_scan or self._is_lump() or self._is_ragged())
+        )
+
+    def _is_ragged(self) -> bool:
+        """Part of a sheet, as of fat: it sprawls far past its ball, and tubes do not fit around it."""
+        near = np.setdiff1d(self.around.rows_within(self.root, self.ball + 5 * self.parent), self.rows)
+        near = near[self.lumen.piece[near] == self.lumen.piece[self.rows[0]]]
+        unfitted = np.count_nonzero(self.every_height[near]) / max(len(near), 1)
+        # A long sac spans up to 6 radii, but stands on a vessel of which a twentieth is unfitted.
+        return (
+            unfitted > 0.12 and self._extent(self.lumen.points[self.rows]) / self.core + 10 * unfitted > 6.6
+        )
 
     def _is_lump(self) -> bool:
         """With no length of vessel beside it, as a piece of fat is."""
