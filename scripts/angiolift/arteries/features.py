@@ -10,6 +10,7 @@ from angiolift.arteries.graph import Sections, VesselGraph, adjacency, connected
 FEATURES = 48
 _WAVES = 2 * np.pi / np.array([150, 60, 24])
 _FARTHEST_PATH_MM = 70
+_WIDEST_ARTERY_MM = 3.5  # in radius; what is wider is a sinus, a sac, or fat that the mask took in
 # Attention costs the square of its sections. So a large graph is shown in groups, each with the landmarks.
 _LANDMARKS, _OTHERS = 130, 220
 
@@ -35,7 +36,8 @@ class Look:
     def landmarks(self) -> np.ndarray:
         """The sections that show best how the head lies: wide, central, and in a large piece."""
         distance = np.linalg.norm(self.position, axis=1)
-        worth = self.sections.radius * np.minimum(self._piece_length, 100) / (distance + 40)
+        radius = np.where(self.sections.radius < _WIDEST_ARTERY_MM, self.sections.radius, 0)
+        worth = radius * np.minimum(self._piece_length, 100) / (distance + 40)
         return np.argsort(-worth, kind="stable")[:_LANDMARKS]
 
     def groups(self) -> list[np.ndarray]:
@@ -67,12 +69,13 @@ class Look:
         nearest = np.full(self._piece.max() + 1, np.inf)
         np.minimum.at(nearest, self._piece, distance)
         phases = (position[:, :, None] * _WAVES).reshape(len(position), -1)
+        radius = np.minimum(sections.radius, _WIDEST_ARTERY_MM + 1)
         columns = [
             *(position / 35, np.sin(phases), np.cos(phases), np.tanh(position[:, :1] / [2, 8])),
             *(np.abs(position[:, 0]) / 25 - 1, distance / 30 - 1.5, np.log(nearest[self._piece] + 5) - 3),
             *(1.5 * heading, 2 * heading[:, [0, 1, 2, 0, 0, 1]] * heading[:, [0, 1, 2, 1, 2, 2]]),
             5 * (position - ends.mean(axis=1)) / (sections.length[:, None] + 2),
-            *(degree == 1, degree > 2, np.log(sections.length + 1) - 2.3, 2.5 * np.log(sections.radius)),
+            *(degree == 1, degree > 2, np.log(sections.length + 1) - 2.3, 2.5 * np.log(radius)),
             np.log(np.bincount(graph.branch, graph.length)[graph.branch[sections.central]] + 1) - 3,
             np.log(np.minimum(self._piece_length, 500) + 5) / 1.5 - 3,
             np.tile([rough, not rough], (len(position), 1)),
