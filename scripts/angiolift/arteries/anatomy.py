@@ -7,12 +7,13 @@ from scipy.spatial.distance import cdist
 from angiolift.arteries.features import Look
 from angiolift.arteries.graph import Sections, connected_parts
 from angiolift.arteries.network import BOTH_ACAS, CLASSES
-from angiolift.artery_values import ARTERIES, OTHER, VALUE_OF, values_of
+from angiolift.artery_values import ARTERIES, NOT_CEREBRAL, OTHER, VALUE_OF, values_of
 
 _NEVER = 1e3
 # How far each kind may stray over the midline, in mm. A vertebral artery can wind well across it.
 _STRAYING_MM = {"ICA": 0, "MCA": 0, "Pcom": 2, "PCA": 5, "ACA": 10, "VA": 18}
 _HIGHEST_MM = {"ICA": 15, "BA": 15, "VA": 0, "Pcom": 15, "Acom": 30}  # above the circle
+_LARGEST_BRAIN_MM = np.array([[-82, -120, -np.inf], [82, 85, 105]])  # the trunks come up from the neck
 _USUAL_UNION_MM = -30  # most vertebral arteries join above this height
 _JOINTS = "ICA-MCA ICA-ACA MCA-ACA ICA-Pcom Pcom-PCA BA-PCA BA-VA ACA-Acom ICA-other BA-other VA-other"
 _BRIDGES = {
@@ -47,6 +48,8 @@ def decode(look: Look, log_chances: np.ndarray) -> np.ndarray:
     """The value of each section."""
     sections = look.sections
     costs = -log_chances * np.clip(sections.length / 5, 0.4, 2)[:, None]
+    is_beyond = ((look.position < _LARGEST_BRAIN_MM[0]) | (look.position > _LARGEST_BRAIN_MM[1])).any(axis=1)
+    costs[np.ix_(is_beyond, CLASSES != NOT_CEREBRAL)] = _NEVER
     for column, artery in enumerate(ARTERIES.values()):
         costs[look.position[:, 2] > _HIGHEST_MM.get(artery.kind, np.inf), column] = _NEVER
         if artery.side:
