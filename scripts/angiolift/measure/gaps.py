@@ -41,6 +41,8 @@ def find_gaps(
             or (signal and end.is_stripped(signal))
         ):
             continue
+        if end.turns_back(around):
+            continue
         gap = end.gap_at(end.tip)
         gap.signal_beyond = end.goes_on(around, signal) if signal else None
         gaps.append(gap)
@@ -63,6 +65,15 @@ class _DeadEnd:
 
     def gap_at(self, place: np.ndarray) -> Finding:
         return Finding("gap", place, 0.0, self.diameter, self.vessel, self.along)
+
+    def turns_back(self, around: Surroundings) -> bool:
+        """Whether wide lumen lies off its axis here, as where a centreline stops in a closed bend."""
+        lumen, rows = around.lumen, around.rows_within(self.tip, 1.5 * self.diameter)
+        rows = rows[
+            (lumen.piece[rows] == self.vessel.course.piece) & (lumen.depth[rows] > 0.35 * self.diameter)
+        ]
+        axis = KDTree(np.vstack([self.vessel.course.points[self.last], self.tip]))
+        return bool((axis.query(lumen.points[rows])[0] > 0.6 * self.diameter).any())
 
     def is_stripped(self, signal: Signal) -> bool:
         """Whether the scan itself stops here, as when the skull was stripped: blank ahead, and not behind."""

@@ -157,7 +157,8 @@ class Excess:
     def _neck(self, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The points where it meets its own vessel, not a thinner one, and that vessel's wall under them."""
         nearest = self.around.centres.query(base)[1]
-        own = self.around.tubes.radius[nearest] >= 0.6 * self.around.tubes.radius[nearest].max()
+        radius = self.around.tubes.radius[nearest]
+        own = radius >= 0.6 * np.quantile(radius, 0.9)
         # The tubes are generous by half a voxel, and the first voxels' centres lie beyond that.
         inward = unit(self.around.centres.data[nearest[own]] - base[own])
         return base[own], base[own] + 0.6 * self.lumen.voxel_width * inward
