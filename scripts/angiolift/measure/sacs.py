@@ -70,7 +70,7 @@ class Excess:
         self.root = self.base.mean(axis=0)
         near = np.unique(around.centres.query(self.base)[1])
         self.parent = max(around.tubes.radius[near].max(), around.widest_tube(self.root, 1.5 * self.ball))
-        self.core = max(self.ball, lumen.depth[around.tubes.rows[near]].max())
+        self.core = float(max(self.ball, lumen.depth[around.tubes.rows[near]].max()))
         self.may_be_spindle = self.height < 1.3 * self.ball and self._extent(self.base) > 2.7 * self.ball
 
     def is_sac(self) -> bool:
@@ -84,7 +84,7 @@ class Excess:
         """Part of a sheet, as of fat: it sprawls far past its ball, and tubes do not fit around it."""
         near = np.setdiff1d(self.around.rows_within(self.root, self.ball + 5 * self.parent), self.rows)
         near = near[self.lumen.piece[near] == self.lumen.piece[self.rows[0]]]
-        unfitted = np.count_nonzero(self.every_height[near]) / max(len(near), 1)
+        unfitted = int(np.count_nonzero(self.every_height[near])) / max(len(near), 1)
         # A long sac spans up to 6 radii, but stands on a vessel of which a twentieth is unfitted.
         return (
             unfitted > 0.12 and self._extent(self.lumen.points[self.rows]) / self.core + 10 * unfitted > 6.6
