@@ -85,7 +85,8 @@ def _head(rng: np.random.Generator, protocol: Protocol) -> np.ndarray:
 
 @lru_cache(maxsize=SCENES_IN_TURN)
 def _scene(seed: int, number: int, tissue_scan: Path | None) -> Scene:
-    return random_scene(np.random.default_rng([seed, number, 2]), tissue_scan and _real_head(tissue_scan))
+    real = None if tissue_scan is None else _real_head(tissue_scan)
+    return random_scene(np.random.default_rng([seed, number, 2]), real)
 
 
 _real_head = lru_cache(maxsize=1)(RealHead)
