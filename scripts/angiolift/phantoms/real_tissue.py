@@ -55,7 +55,7 @@ class RealHead:
         image = sampled(self._blurred if grid.spacing.min() > 0.9 else self._image, self._spacing, 1)
         regions = sampled(self._regions, self._spacing * self._step, 0)
         # Here fat is about 1.7 times brain. The protocol's fat takes the place of that.
-        fat = np.clip((image - 0.9) / 0.8, 0, 1.25) * (regions < 3)
+        fat = np.clip((image - 0.9) / 0.8, 0, 1.1) * (regions < 3)
         return grid, Tissue(np.maximum(image - 1.7 * fat, 0), fat, regions == 3, regions > 0, regions == 1)
 
 

@@ -33,7 +33,7 @@ class PhantomStream:
     """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order."""
 
     def __init__(self, seed: int, tissue_scan: Path | None = None) -> None:
-        """With `tissue_scan`, a raw time-of-flight head, over half of the scenes have its tissue."""
+        """With `tissue_scan`, a raw time-of-flight head, half of the scenes have its tissue."""
         self.seed, self.tissue_scan = seed, tissue_scan
 
     def sample(self, index: int) -> Sample:
@@ -45,7 +45,7 @@ class PhantomStream:
         image, label = acquire(rng, scene.tissue, scene.blood, protocol)
         export = Export.random(rng) if protocol.background == 1 else Export(cut=protocol.noise_gate)
         # A coil or a ramp along the slab makes one part of a head brighter than another.
-        shade = log_uniform(rng, 0.45, 2.2) if rng.random() < 0.15 else log_uniform(rng, 0.82, 1.3)
+        shade = log_uniform(rng, 0.45, 2) if rng.random() < 0.1 else log_uniform(rng, 0.82, 1.3)
         is_measured_alone = protocol.background < 1 or rng.random() < _TIGHT_CROPS
         if is_measured_alone or export.cut:
             shade = 1
@@ -64,7 +64,7 @@ def _raw_protocol(rng: np.random.Generator, scene: Scene) -> Protocol:
     protocol = Protocol.random(rng, scene.grid.spacing)
     return replace(
         protocol,
-        fat=float(np.copysign(rng.triangular(0.6, 1.9, 2.9), 1 if scene.is_real else protocol.fat)),
+        fat=float(np.copysign(rng.triangular(0.6, 1.7, 2.6), 1 if scene.is_real else protocol.fat)),
         inflow=log_uniform(rng, 0.8, 1.35),
         noise=log_uniform(rng, 0.02 if scene.is_real else 0.035, 0.13),
         ceiling=np.inf,
