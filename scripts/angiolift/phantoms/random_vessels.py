@@ -40,7 +40,7 @@ def random_vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list
     for vessel in vessels:
         _fade_in_places(rng, vessel, step)
     plant(rng, vessels, grid, stenoses=int(rng.integers(3)), aneurysms=int(rng.integers(3)))
-    for _ in range(rng.integers(1, 4) if voxel < 1.1 else int(rng.random() < 0.3)):
+    for _ in range(rng.integers(1, 3) if voxel < 1.1 else int(rng.random() < 0.3)):
         vessels += _sinus(rng, grid, tissue, step)
     return vessels
 
@@ -48,7 +48,7 @@ def random_vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list
 def carotids(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
     """Wide, winding vessels among the bone and fat of the skull base. Their eddies are dim."""
     deep = grid.points_in(tissue.body & ~tissue.scalp & ~tissue.brain)
-    if len(deep) < 100 or rng.random() < 0.3:
+    if len(deep) < 100 or rng.random() < 0.5:
         return []
     half, radius = unit(rng.normal(size=3)) * grid.extent.max() * 0.8, rng.uniform(1.6, 3)
     through = rng.choice(deep)

@@ -14,8 +14,8 @@ from angiolift.phantoms.vessels import Blood, draw
 
 SPACING_MM = (0.3, 1.5)
 _WHOLE_HEADS = 0.06
-_REAL_SHARE = 0.5
-_BRAIN_ONLY = 0.35  # Vessels are rare in scalp and face, and the network should expect that.
+_REAL_SHARE = 0.55
+_BRAIN_ONLY = 0.5  # Vessels are rare in scalp and face, and the network should expect that.
 # Slabs and bars give the whole-scan views the widths and depths of a scan, at the cost of a cube.
 _SHAPES = {(64, 64, 64): 0.6, (128, 128, 24): 0.25, (224, 48, 32): 0.15}
 

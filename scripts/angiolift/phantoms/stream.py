@@ -14,7 +14,7 @@ from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
 from angiolift.phantoms.scene import Scene, random_scene
 
 SCANS_PER_SCENE = 12  # Drawing a scene costs several times as much as scanning it.
-SCENES_IN_TURN = 16  # Neighbouring samples come from different scenes.
+SCENES_IN_TURN = 48  # Neighbouring samples come from different scenes.
 _TIGHT_CROPS = 0.15
 
 

@@ -15,7 +15,7 @@ _BRIGHTEST_SHARE, _FEWEST_PEAKS, _MOST_PEAKS = 0.0005, 20, 200
 _NEARLY_EMPTY = 1e-4  # Of the volume. The arteries of a whole head fill over ten times as much.
 _COARSEST_MM = 1.75
 # These three are in units of tissue. A T1 scan's arteries reach about 2.3.
-_RAW_BLOOD, _LOWEST_CEILING, _LEAST_CONTRAST = 2.9, 1.4, 1.15
+_RAW_BLOOD, _LOWEST_CEILING, _LEAST_CONTRAST = 2.9, 1.7, 1.15
 _MOST_WAYS = {10: 4, 14: 2}  # At so many millimetres a tube is still bright in so many of 26 directions.
 _FEWEST_IN_TUBES = 0.55
 _BRIGHT_SHARE, _LEAST_BRIGHT_TREE = 0.02, 0.0025  # Both of the body. A T1 scan's tree is under half of that.
@@ -53,7 +53,7 @@ def judge(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool
     if look.levels.clipped_off and look.height < _LOWEST_CEILING:
         warnings.append(
             f"the scan is clipped at only {look.height:.1f} times its tissue, "
-            "so the mask loses vessels and gains noise; look at it before you use it"
+            "so the mask may hold fat and noise; look at it before you use it"
         )
     if _sheet_share(mask, spacing) > _MOST_SHEETS:
         warnings.append("the mask holds sheets or lumps, such as bright fat; look at it before you use it")
