@@ -73,7 +73,9 @@ def test_bad_options_are_refused(options):
 def test_bfloat16_needs_both_the_model_and_the_cpu_and_changes_little(monkeypatch, allowed, native):
     def segmented(allows):
         model = load_model()
-        model.network.rays.register_forward_pre_hook(lambda *_: halved.append(torch.is_autocast_enabled("cpu")))
+        model.network.rays.register_forward_pre_hook(
+            lambda *_: halved.append(torch.is_autocast_enabled("cpu"))
+        )
         model = replace(model, info=replace(model.info, allows_bfloat16=allows))
         return mask_of(phantom().scan(), model=model, device="cpu").get_fdata()
 
