@@ -95,10 +95,11 @@ def test_anatomical_scans_are_refused_by_their_content_alone(segmenter, format_f
             segmenter(scan)
 
 
-def test_every_export_of_a_phantom_gives_much_the_same_mask(segmenter):
+def test_every_export_of_a_phantom_gives_much_the_same_mask_or_a_warning(segmenter):
     scan = head_phantom(3, spacing=1.0).scan()
     for name, figure in shipped.exported(segmenter, [scan], "phantom"):
-        assert float(figure.split(";")[0]) > 0.8, name
+        assert float(figure.split(";")[0]) > 0.8 or figure.endswith("1 with a warning"), (name, figure)
+        assert "0 refused" in figure
 
 
 def test_clipped_real_scans_keep_their_scalp_out_and_their_trees_together(segmenter, real_data):

@@ -8,7 +8,7 @@ from torch import Tensor
 from angiolift.chunks import allocate
 from angiolift.pipeline.levels import Levels
 
-_TILE = (56, 40, 160)  # Small enough to be transposed within the cache.
+_TILE = (112, 80, 160)  # Small enough to be transposed within the cache.
 _RAMP = 0.7  # The share of the spread below the ceiling over which clipped values are raised.
 
 

@@ -28,11 +28,13 @@ def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np
     if not sure.any():
         return result
     first, second = _touching(places[candidates], shape)
-    within = sure[first] & sure[second]
+    is_within = sure[first] & sure[second]
+    within, across = np.flatnonzero(is_within), np.flatnonzero(~is_within)  # Far quicker than boolean masks.
     _, piece = csgraph.connected_components(
         _graph(first[within], second[within], len(values)), directed=False
     )
-    links, group = _links(first[~within], second[~within], np.where(sure, 0, 1 - values), piece)
+    first, second = first[across], second[across]
+    links, group = _links(first, second, np.where(sure, 0, 1 - values), piece)
     in_mask = sure | links
     evidence = np.bincount(group[sure], values[sure], len(values))
     is_speck = in_mask & (evidence[group] < _LEAST_EVIDENCE)
@@ -52,10 +54,11 @@ def _touching(places: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, n
     for rows in (1, size_y - 1, size_y, size_y + 1):
         middle = keys + rows * size_z
         start = keys.searchsorted(middle - 1)
-        for other in (start, start + 1, start + 2):
-            found = np.flatnonzero(beyond[other] <= middle + 1)
-            pairs.append((found, other[found]))
-    first, second = (np.concatenate(ends, dtype=np.int32) for ends in zip(*pairs, strict=True))
+        found = np.arange(len(keys))
+        for step in range(3):
+            found = found.take(np.flatnonzero(beyond[start[found] + step] <= middle[found] + 1))
+            pairs.append((found, start[found] + step))
+    first, second = (np.concatenate(ends) for ends in zip(*pairs, strict=True))
     return first, second
 
 
