@@ -134,7 +134,7 @@ def door_rows(scans: list[Path], work: Path, workspace: Path) -> None:
             np.array(seconds_each([partial(through, door, one) for door in doors.values()], repeats))
             for one, repeats in zip((tiny, *sets), (7, 7, *[3] * (len(sets) - 1)), strict=True)
         )
-    print_row("Door", "Start-up", *(one.name for one in sets))
+    print_row("Interface", "Start-up", *(one.name for one in sets))
     for index, name in enumerate(doors):
         peer = 0 if index < 5 else 5
         nets = [total - start_up for total in totals]

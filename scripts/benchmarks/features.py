@@ -88,7 +88,7 @@ def phantom_rows() -> None:
     print_row("A head phantom", f"{seconds(partial(head_phantom, 1), 1):.2f}")
     print_row("A neck phantom", f"{seconds(partial(neck_phantom, 1), 3):.2f}")
     cubes = seconds(lambda: [PhantomStream(1).sample(index).label.any() for index in range(count)], 1)
-    print_row("A training cube", f"{cubes / count:.3f}")
+    print_row("A training sample", f"{cubes / count:.3f}")
 
 
 if __name__ == "__main__":
