@@ -12,6 +12,7 @@ from angiolift.phantoms.tissue import BRAIN, SCALP_MM, Tissue
 
 _COARSE_MM = 1.5
 _BLOOD = 2.7  # Brighter than any fat, in units of brain.
+_AIR, _SCALP, _DEEP, _BRAIN = range(4)  # The regions of a head.
 
 
 class RealHead:
@@ -22,20 +23,20 @@ class RealHead:
         image = np.ascontiguousarray(scan.axes.orient(scan.voxels), np.float32)
         image /= np.median(image[image > image.mean()])
         self._spacing = scan.axes.spacing
-        self._step = np.rint(_COARSE_MM / self._spacing).astype(int)
-        coarse = ndimage.uniform_filter(image, self._step)[tuple(slice(None, None, by) for by in self._step)]
-        brain, under_skin = (
-            _brain(coarse, self._step * self._spacing),
-            _depth(coarse, self._step * self._spacing),
-        )
-        self._regions = np.select([brain, under_skin > SCALP_MM, under_skin > 0], [3, 2, 1]).astype(np.uint8)
-        self._centre = np.array(ndimage.center_of_mass(brain)) * self._step * self._spacing
+        step = np.rint(_COARSE_MM / self._spacing).astype(int)
+        self._coarse_mm = step * self._spacing
+        coarse = ndimage.uniform_filter(image, step)[tuple(slice(None, None, by) for by in step)]
+        brain, under_skin = _brain(coarse, self._coarse_mm), _depth(coarse, self._coarse_mm)
+        inside = [brain, under_skin > SCALP_MM, under_skin > 0]
+        self._regions = np.select(inside, [_BRAIN, _DEEP, _SCALP], _AIR).astype(np.uint8)
+        self._centre = np.array(ndimage.center_of_mass(brain)) * self._coarse_mm
         # Most of what could be mistaken for a vessel is bright, and lies outside the brain.
-        chances = np.where(brain, 0.25, coarse.clip(max=1.5) ** 2)[self._regions > 0].astype(float)
-        self._places = np.argwhere(self._regions > 0) * self._step * self._spacing
+        body = self._regions != _AIR
+        chances = np.where(brain, 0.25, coarse.clip(max=1.5) ** 2)[body].astype(float)
+        self._places = np.argwhere(body) * self._coarse_mm
         self._chances = chances / chances.sum()
         is_brain = ndimage.binary_dilation(brain)[
-            np.ix_(*(np.arange(size) // by for size, by in zip(image.shape, self._step, strict=True)))
+            np.ix_(*(np.arange(size) // by for size, by in zip(image.shape, step, strict=True)))
         ]
         self._image = _without_vessels(image, is_brain, self._spacing)
         self._blurred = ndimage.uniform_filter(self._image, np.rint(1 / self._spacing).astype(int))
@@ -53,10 +54,11 @@ class RealHead:
             return ndimage.affine_transform(volume, matrix, offset, grid.shape, order=order, mode="mirror")
 
         image = sampled(self._blurred if grid.spacing.min() > 0.9 else self._image, self._spacing, 1)
-        regions = sampled(self._regions, self._spacing * self._step, 0)
+        regions = sampled(self._regions, self._coarse_mm, 0)
         # Here fat is about 1.7 times brain. The protocol's fat takes the place of that.
-        fat = np.clip((image - 0.9) / 0.8, 0, 1.1) * (regions < 3)
-        return grid, Tissue(np.maximum(image - 1.7 * fat, 0), fat, regions == 3, regions > 0, regions == 1)
+        fat = np.clip((image - 0.9) / 0.8, 0, 1.1) * (regions != _BRAIN)
+        water = np.maximum(image - 1.7 * fat, 0)
+        return grid, Tissue(water, fat, regions == _BRAIN, regions != _AIR, regions == _SCALP)
 
 
 def _brain(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:

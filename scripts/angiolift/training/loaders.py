@@ -19,7 +19,7 @@ from angiolift.threads import THREADS, map_ahead
 from angiolift.training.phantoms import Phantoms
 
 _ROUND = 100  # Draws, after which each source has had its share.
-_PHANTOMS_AHEAD = 64  # Sixteen slow ones in a row draw the next scenes.
+_PHANTOMS_AHEAD = 64  # More than the stream's SCENES_IN_TURN: so many slow ones in a row draw new scenes.
 
 
 def cached(data: Sequence[Any], transform: Compose) -> CacheDataset:
