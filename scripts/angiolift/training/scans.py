@@ -112,4 +112,6 @@ def _traits(_case: Case, scan: Scan, label: np.ndarray) -> _Traits:
 def _is_in_hounsfield_units(scan: Scan) -> bool:
     """Image files state no modality."""
     sample, (lowest, highest) = scan.voxels[::4, ::4, ::4], _AIR_HOUNSFIELD
-    return bool(np.mean((sample > lowest) & (sample < highest)) > _LEAST_AIR_SHARE)
+    has_air = np.mean((sample > lowest) & (sample < highest)) > _LEAST_AIR_SHARE
+    # An MR scan may be padded with such a value, but has no other below zero.
+    return bool(has_air and np.ptp(sample[sample < 0]) > 0)
