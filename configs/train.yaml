@@ -4,7 +4,7 @@
 dataset_dir: null  # A folder or datalist of scans and labels. With none, training runs on phantoms.
 datalist: null  # In its place, a list of {image: PATH, label: PATH}.
 phantom_share: null  # With scans: the share of patches that are phantoms. 0
-tissue_scan: null  # A raw time-of-flight head, whose tissue half of the phantoms take.
+tissue_scan: null  # A raw time-of-flight head, whose tissue and vessels half of the phantoms take.
 output_dir: null  # A new folder under runs/.
 architecture: null  # That of init_from, or else the first recipe.
 init_from: null  # `shipped`, or a run folder, to start from its weights.
@@ -43,7 +43,14 @@ recipes:
       learning_rate: 0.0005  # A higher rate learns a few scans by heart.
       tuning_settings: {context_share: 0.9, training_limit: 6000}  # But for these, on scans.
     on_phantoms:
-      network_settings: {features: [8, 16, 32, 48], cell_rounds: 3, rounds: 2, context_share: 0.9, training_limit: 5000}
+      network_settings:
+        features: [16, 32, 48, 64]
+        ray_stride: 2
+        voxel_width: 64
+        message: 12
+        reaches: [1, 1, 3, 1, 1]
+        context_share: 0.9
+        training_limit: 5000
       normalisation: texture
       joins_pieces: true
       allows_bfloat16: true
@@ -166,7 +173,11 @@ train:
     transform: "@train#preprocessing"
   phantoms:
     _target_: Dataset
-    data: {_target_: angiolift.training.phantoms.Phantoms, seed: $@settings.seed, tissue_scan: $@settings.tissue_scan}
+    data:
+      _target_: angiolift.training.phantoms.Phantoms
+      seed: $@settings.seed
+      tissue_scan: $@settings.tissue_scan
+      batch_size: $@settings.batch_size
     transform: "@train#preprocessing"
   dataloader:
     _target_: angiolift.training.loaders.MixedLoader
@@ -175,6 +186,7 @@ train:
     batch_size: $@settings.batch_size
     seed: $@settings.seed
     device: "@own_device"
+    workers: 0
   inferer: {_target_: SimpleInferer}
   handlers:
     - {_target_: angiolift.training.handlers.Resume}

@@ -11,8 +11,10 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import onnxruntime
 import torch
 from monai.inferers import sliding_window_inference
 from monai.networks.nets import DynUNet
@@ -20,41 +22,62 @@ from nibabel import Nifti1Image
 
 from angiolift import load_scan, segment
 from angiolift.comparison.costs import in_new_process, peak_bytes
+from angiolift.io import voxels
 from angiolift.networks import build_network
 from angiolift.pipeline.segmenter import Segmenter
 from scripts.benchmarks.shipped import dice
-from scripts.benchmarks.timing import seconds
+from scripts.benchmarks.timing import quietly, seconds
 
 # What nnU-Net 2.8's planner chooses for 3d_fullres on 512×512×106 scans at 0.39×0.39×0.7 mm.
 NNUNET_TILE = (224, 224, 48)
 NNUNET_FILTERS = (32, 64, 128, 256, 320, 320)
 NNUNET_STRIDES = (1, 2, 2, 2, (2, 2, 1), (2, 2, 1))
 DYNUNET_WINDOW = 144
+ONNX = "ONNX Runtime"
 COPIES = (2, 5, 1)
 
 
-def voxels(image: Nifti1Image) -> np.ndarray:
-    return np.asarray(image.dataobj)
+def window_of(shape: tuple[int, ...]) -> list[int]:
+    return [min(side, DYNUNET_WINDOW) for side in shape]
 
 
 def run_dynunet(network: Callable, volume: torch.Tensor) -> torch.Tensor:
     """As MONAI's users run a 3D U-Net, with little overlap. On a CPU that is faster than the whole volume."""
-    window = [min(side, DYNUNET_WINDOW) for side in volume.shape[2:]]
+    window = window_of(volume.shape[2:])
     with torch.inference_mode():
         return sliding_window_inference(volume, window, 1, network, overlap=0.125, mode="gaussian") > 0
 
 
-def dynunet_cost(shape: tuple[int, ...]) -> tuple[float, int]:
-    """The seconds and the peak bytes of one and the same run, whose memory includes its input."""
-    network, taken = build_network("dynunet", {}).eval(), []
+def dynunet_in(form: str, exported: Path) -> Callable:
+    """From windows to logits. In torch, the network has its channels last."""
+    if form == ONNX:
+        session = onnxruntime.InferenceSession(exported)
+        return lambda window: torch.from_numpy(session.run(None, {"image": window.numpy()})[0])
+    dtype = getattr(torch, form)
+    network = build_network("dynunet", {}).eval().to(dtype)
+    return lambda window: network(window.to(dtype)).float()
+
+
+def dynunet_cost(form: str, shape: tuple[int, ...], exported: Path) -> tuple[float, int]:
+    """The seconds and the peak bytes of one and the same warm run, whose memory includes its input."""
+    taken = []
 
     def work() -> None:
-        volume = torch.randn(1, 1, *shape)
+        network, volume = dynunet_in(form, exported), torch.randn(1, 1, *shape)
+        network(torch.randn(1, 1, *window_of(shape)))
         taken.append(seconds(lambda: run_dynunet(network, volume), 1))
 
-    run_dynunet(network, torch.randn(1, 1, 32, 32, 32))
     used = peak_bytes(work)
     return taken[0], used
+
+
+def dynunet_costs(shape: tuple[int, ...]) -> dict[str, tuple[float, int]]:
+    """In each form that this machine has."""
+    forms = ["float32", ONNX, *["bfloat16"] * torch.cpu._is_avx512_bf16_supported()]
+    with tempfile.TemporaryDirectory() as folder, quietly():
+        example, exported = (torch.zeros(1, 1, *window_of(shape)),), Path(folder) / "dynunet.onnx"
+        torch.onnx.export(build_network("dynunet", {}).eval(), example, exported, input_names=["image"])
+        return {form: in_new_process(dynunet_cost, form, shape, exported) for form in forms}
 
 
 def dynunet_gpu_seconds(shape: tuple[int, ...]) -> float:
@@ -87,15 +110,18 @@ def segment_bytes(scan: Nifti1Image, model: str | None) -> int:
 def cpu_rows(scan: Nifti1Image, model: str | None) -> np.ndarray:
     run = partial(segment, model=model, device="cpu", force=True)
     mask = voxels(run(scan))
-    ours = seconds(lambda: run(scan))
+    ours = seconds(lambda: run(scan), 15)
     print(f"angiolift.segment, {scan.shape}, {torch.get_num_threads()} threads: {ours:.2f} s")
     used = segment_bytes(scan, model)
     print(f"its memory: {used / 1e6:.0f} MB")
-    theirs, held = in_new_process(dynunet_cost, scan.shape)
-    print(
-        f"dynunet, in windows of {DYNUNET_WINDOW}: {theirs:.1f} s, {theirs / ours:.1f} times as long; "
-        f"{held / 1e6:.0f} MB, {held / used:.1f} times as much"
-    )
+    with patch("torch.cpu._is_avx512_bf16_supported", return_value=False):
+        agreement, plain = dice(voxels(run(scan)), mask), seconds(lambda: run(scan), 9)
+    print(f"in float32: {plain:.2f} s; Dice with that mask {agreement:.4f}")
+    for form, (theirs, held) in dynunet_costs(scan.shape).items():
+        print(
+            f"dynunet in {form}: {theirs:.1f} s, {theirs / ours:.1f} times as long; "
+            f"{held / 1e6:.0f} MB, {held / used:.1f} times as much"
+        )
     theirs, tiles = nnunet_seconds(scan.shape)
     print(f"nnU-Net, scaled to {tiles} tiles: {theirs:.0f} s, {theirs / ours:.0f} times as long")
 

@@ -1,4 +1,4 @@
-"""Small phantoms on disk, and the doors that lead to their masks."""
+"""Small phantoms on disk, and the interfaces that lead to their masks."""
 
 import csv
 from functools import cache

@@ -201,3 +201,20 @@ def test_torchrun_shares_the_cohort_and_writes_one_table(command, tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("3 done, 0 skipped, 0 failed") == 1
     assert [row["status"] for row in table(tmp_path).values()] == ["done"] * 3
+
+
+def test_workers_give_the_same_table_and_each_failure_its_cause(tmp_path, monkeypatch):
+    masks = {f"s{number}": stenosed(2 + number / 10) for number in range(6)}
+    noise = np.random.default_rng(0).random((100, 100, 100)) < 0.15
+    masks["s3"] = nib.Nifti1Image(noise.astype(np.uint8), np.eye(4))
+    tables = []
+    for cores in (1, 2):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        (tmp_path / str(cores)).mkdir()
+        command = save_cohort(tmp_path / str(cores), masks)
+        with pytest.raises(SystemExit, match="1 failed"):
+            main(command)
+        rows = table(tmp_path / str(cores))
+        assert "like noise" in rows.pop("s3")["cause"]
+        tables.append([row | {"source": ""} for row in rows.values()])
+    assert tables[0] == tables[1] and len(tables[0]) == 5

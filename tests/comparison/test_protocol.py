@@ -101,7 +101,7 @@ def test_bad_options_write_nothing(dataset, tmp_path, further, message):
     assert not (tmp_path / "new").exists()
 
 
-def test_a_mip_model_gives_no_mask_by_any_door(dataset, finished, tmp_path):
+def test_a_mip_model_gives_no_mask_by_any_interface(dataset, finished, tmp_path):
     run, scans = finished / "split-0/mip2d", dataset / "images"
     for typed in (
         ["segment", scans / "s0.nii.gz", "--output", tmp_path / "mask.nii"],

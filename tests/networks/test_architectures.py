@@ -44,7 +44,7 @@ def test_half_precision_trains_and_changes_little(name):
 def test_lift_works_in_3d_only_where_its_projections_see_a_vessel():
     """Its heads are 3D windows, so what makes it fast is how few voxels reach them."""
     made, network, reached = head_phantom(0, spacing=0.8, shape=(64, 64, 48)), load_model().network, []
-    network.voxels.register_forward_pre_hook(lambda _, given: reached.append(len(given[1])))
+    network.voxels.register_forward_pre_hook(lambda _, given: reached.append(8 * int(given[3].any(1).sum())))
     volume = NetworkGrid(made.image.shape, made.affine).prepare(made.image)
     found = int((network(volume[None, None]) > 0).sum())
     assert 0 < found <= sum(reached) < 0.25 * volume.numel()

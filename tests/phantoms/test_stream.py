@@ -21,3 +21,10 @@ def test_labels_follow_the_bright_vessels_through_flips_and_turns():
             contrasts.append(image[label].mean() / image[~label & (image > 0)].mean())
     assert len(contrasts) > SCENES_IN_TURN / 2
     assert min(contrasts) > 1.1 and np.median(contrasts) > 1.5
+
+
+def test_the_samples_of_a_batch_differ_and_have_one_shape():
+    stream = PhantomStream(1, batch_size=2)
+    pairs = [(stream.sample(index).image, stream.sample(index + 1).image) for index in range(0, 10, 2)]
+    assert all(first.shape == second.shape and (first != second).any() for first, second in pairs)
+    assert len({first.shape for first, _ in pairs}) > 1

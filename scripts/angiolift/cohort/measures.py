@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from angiolift.cohort import tables
@@ -63,7 +64,7 @@ class MeasureFolder:
             given=self._other_inputs,
         )
         sources = [ScanSource(mask, files=tuple(mask_files(mask))) for mask in self._files]
-        self.cohort = Cohort(masks, sources, output, product, overwrite=overwrite)
+        self.cohort = Cohort(masks, sources, output, product, overwrite=overwrite, has_workers=True)
 
     def run(self) -> None:
         """Raises InputError, after everything else is written, if any mask failed."""
@@ -89,20 +90,29 @@ class MeasureFolder:
 
     def _write(self, job: Job, read: tuple[Label, Scan | None]) -> Row:
         mask, scan = read
-        measures, notes = measure_to_files(mask, scan, self._json(job), self.geometry)
+        row, notes, arteries = self.cohort.workers.run(
+            partial(_measured, mask, scan, self._json(job), self.geometry)
+        )
         scan_source = self._scan_of.get(job.source.path)
         return {
-            **measures.totals(),
-            **measures.cerebral_totals(),
-            **measures.finding_counts(),
+            **row,
             **{
                 f"spacing_{axis}_mm": round(float(mm), 4)
                 for axis, mm in zip("xyz", mask.axes.spacing, strict=True)
             },
             "warnings": self._given.doubts(job.source.path, scan_source) if scan_source else [],
             "notes": notes,
-            "arteries": measures.artery_rows(),
+            "arteries": arteries,
         }
+
+
+def _measured(
+    mask: Label, scan: Scan | None, output: Path, geometry: Geometry
+) -> tuple[Row, list[str], list[Row]]:
+    """Only what the tables need comes back from a worker: the totals, the notes, and the arteries."""
+    measures, notes = measure_to_files(mask, scan, output, geometry)
+    totals = {**measures.totals(), **measures.cerebral_totals(), **measures.finding_counts()}
+    return totals, notes, measures.artery_rows()
 
 
 def _with_plain_masks(masks: Sequence[Path]) -> dict[Path, list[Path]]:

@@ -18,6 +18,7 @@ from angiolift.cohort.jobs import Job, name_jobs
 from angiolift.cohort.outcomes import Outcome
 from angiolift.cohort.records import Row
 from angiolift.cohort.results import ConflictError, Product, Results
+from angiolift.cohort.workers import Workers
 from angiolift.errors import InputError, describe
 from angiolift.files import real, refuse_file_as_folder
 from angiolift.io import ScanSource
@@ -33,6 +34,7 @@ class Cohort:
         root: The folder that the scans' names mirror, if it is not `source`.
         overwrite: Do every scan again. Without it, a scan that is finished is skipped, and one whose
             outputs exist for any other reason fails.
+        has_workers: Whether the writing step hands its work to `workers`.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Cohort:
         *,
         root: Path | None = None,
         overwrite: bool = False,
+        has_workers: bool = False,
     ) -> None:
         self.source, self.output, self.product, self.overwrite = source, output, product, overwrite
         refuse_file_as_folder(output)
@@ -56,7 +59,9 @@ class Cohort:
         self._results: dict[str, Results] = {}
         self._full_disk: list[str] = []
         self._is_finished = False
-        self._writers = ThreadPoolExecutor(THREADS)
+        self.workers = Workers(len(self.jobs) * has_workers)
+        self._most_writing = self.workers.count + 1 if self.workers.count else THREADS
+        self._writers = ThreadPoolExecutor(self._most_writing)
         self._writing: deque[Future[None]] = deque()
 
     def __enter__(self) -> Self:
@@ -74,6 +79,7 @@ class Cohort:
 
     def __exit__(self, *_: object) -> None:
         self._writers.shutdown()
+        self.workers.close()
         if not ranks.rank():
             self._folder.close(tables_are_written=self._is_finished)
 
@@ -112,7 +118,7 @@ class Cohort:
             self._outcomes.append(Outcome(job.name, source, "failed", cause=cause, conflict=conflict))
 
     def write_behind(self, job: Job, write: Callable[[], Row]) -> None:
-        if len(self._writing) >= THREADS:
+        if len(self._writing) >= self._most_writing:
             self._writing.popleft().result()
         self._writing.append(self._writers.submit(self._write, job, write))
 

@@ -20,10 +20,10 @@ def add_strands(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
     share, signal = drawn.cover * outside, drawn.signal * outside
     tissue.water *= 1 - share
     tissue.fat *= 1 - share
-    if rng.random() < 0.6:
+    if rng.random() < 0.75:
         tissue.fat += signal
     else:
-        tissue.water += signal * rng.uniform(1.2, 2.3)
+        tissue.water += signal * rng.uniform(1.1, 1.9)
 
 
 def add_specks(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> None:
@@ -45,7 +45,7 @@ def add_clefts(rng: np.random.Generator, grid: Grid, tissue: Tissue, vessels: li
         if rng.random() < (0.55 if is_wide else 0.35 if grid.spacing.min() < 1 else 0.12):
             every = slice(None, None, 8 if is_wide else 4)
             points = vessel.points[every] + rng.normal(0, 0.7, 3)
-            radius = vessel.radius[every] + rng.uniform(0.5, 4 if is_wide else 2)
+            radius = vessel.radius[every] + log_uniform(rng, 0.7, 6 if is_wide else 4)
             clefts.append(Vessel(points, radius, vessel.signal[every]))
     fluid = draw(clefts, grid).cover * tissue.brain
     tissue.water -= fluid * np.maximum(tissue.water - rng.uniform(0.3, 0.9), 0)

@@ -23,7 +23,7 @@ class Export:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Export":
         kind = rng.choice(
-            ["raw", "clipped", "zeroed", "flattened", "lowered"], p=[0.36, 0.38, 0.12, 0.11, 0.03]
+            ["raw", "clipped", "zeroed", "flattened", "lowered"], p=[0.32, 0.41, 0.14, 0.1, 0.03]
         )
         if kind == "clipped":
             return cls(

@@ -23,13 +23,11 @@ def random_vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list
     if len(brain) > 200:
         for _ in range(int(rng.uniform(1, 4) * (1 + 2 * voxel**2) * grid.crossings)):
             vessels += _trunk(rng, grid, rng.choice(brain), tip * rng.uniform(1, 1.5), step)
-        for _ in range(
-            int(rng.integers(4) * grid.crossings)
-        ):  # Slow blood, as in a small communicating artery.
-            slow = _trunk(
-                rng, grid, rng.choice(brain), tip * rng.uniform(1, 2.2 if voxel < 0.6 else 1.4), step
-            )[0]
-            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.5, 1.4) / (slow.signal - 1).mean()
+        # Slow blood, as in a small communicating artery.
+        for _ in range(int(rng.integers(5 if voxel < 0.6 else 4) * grid.crossings)):
+            radius = tip * rng.uniform(1, 2 if voxel < 0.6 else 1.4)
+            slow = _trunk(rng, grid, rng.choice(brain), radius, step)[0]
+            slow.signal = 1 + (slow.signal - 1) * log_uniform(rng, 0.6, 1.7) / (slow.signal - 1).mean()
             vessels.append(slow)
     reach = grid.extent * 0.1
     branches = int(rng.integers(3, 12) * (0.5 + 2 * voxel**2) * grid.crossings)
@@ -48,7 +46,7 @@ def random_vessels(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list
 def carotids(rng: np.random.Generator, grid: Grid, tissue: Tissue) -> list[Vessel]:
     """Wide, winding vessels among the bone and fat of the skull base. Their eddies are dim."""
     deep = grid.points_in(tissue.body & ~tissue.scalp & ~tissue.brain)
-    if len(deep) < 100 or rng.random() < 0.5:
+    if len(deep) < 100:
         return []
     half, radius = unit(rng.normal(size=3)) * grid.extent.max() * 0.8, rng.uniform(1.6, 3)
     through = rng.choice(deep)

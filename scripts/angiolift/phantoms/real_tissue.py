@@ -1,25 +1,28 @@
-"""Tissue from a real time-of-flight scan, with its own vessels wiped out, for drawn ones to run through."""
-
-from pathlib import Path
+"""Tissue and vessels from a real time-of-flight scan, for drawn vessels to run among."""
 
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from angiolift.io import read_scan
+from angiolift.io import Scan
 from angiolift.phantoms.grid import Grid
 from angiolift.phantoms.tissue import BRAIN, SCALP_MM, Tissue
+from angiolift.phantoms.vessels import Blood
 
 _COARSE_MM = 1.5
 _BLOOD = 2.7  # Brighter than any fat, in units of brain.
+_NEAR_BLOOD = 2.5
 _AIR, _SCALP, _DEEP, _BRAIN = range(4)  # The regions of a head.
 
 
 class RealHead:
-    """A raw scan of a whole head's width, with its skull. No label is needed, or made."""
+    """A raw scan of a whole head's width, with its skull, and a boolean mask of its vessels.
 
-    def __init__(self, path: Path) -> None:
-        scan = read_scan(path)
+    What looks like a vessel and is not in the mask is wiped out, so a model's mask will do.
+    """
+
+    def __init__(self, scan: Scan, mask: np.ndarray) -> None:
+        mask = np.ascontiguousarray(scan.axes.orient(mask))
         image = np.ascontiguousarray(scan.axes.orient(scan.voxels), np.float32)
         image /= np.median(image[image > image.mean()])
         self._spacing = scan.axes.spacing
@@ -32,17 +35,25 @@ class RealHead:
         self._centre = np.array(ndimage.center_of_mass(brain)) * self._coarse_mm
         # Most of what could be mistaken for a vessel is bright, and lies outside the brain.
         body = self._regions != _AIR
-        chances = np.where(brain, 0.25, coarse.clip(max=1.5) ** 2)[body].astype(float)
+        chances = np.where(brain, 0.25, 0.15 + (ndimage.uniform_filter(coarse.clip(max=1.8), 3) / 1.1) ** 6)
+        # And the small arteries that matter most lie in the cisterns around the large ones.
+        chances = (chances + _NEAR_BLOOD * ndimage.binary_dilation(brain & (coarse > _BLOOD), iterations=3))[
+            body
+        ].astype(float)
         self._places = np.argwhere(body) * self._coarse_mm
         self._chances = chances / chances.sum()
         is_brain = ndimage.binary_dilation(brain)[
             np.ix_(*(np.arange(size) // by for size, by in zip(image.shape, step, strict=True)))
         ]
-        self._image = _without_vessels(image, is_brain, self._spacing)
-        self._blurred = ndimage.uniform_filter(self._image, np.rint(1 / self._spacing).astype(int))
+        near = ndimage.maximum_filter(mask, 2 * np.rint(0.8 / self._spacing).astype(int) + 1)
+        still = np.where(near, image.clip(max=1), _without_vessels(image, is_brain, self._spacing))
+        self._sharp = [still, (image - still) * near, mask.astype(np.float32)]
+        self._blurred = [
+            ndimage.uniform_filter(each, np.rint(1 / self._spacing).astype(int)) for each in self._sharp
+        ]
 
-    def piece(self, rng: np.random.Generator, grid: Grid, *, whole: bool) -> tuple[Grid, Tissue]:
-        """The grid, moved to a random place of this head, and the tissue there, turned and resized."""
+    def piece(self, rng: np.random.Generator, grid: Grid, *, whole: bool) -> tuple[Grid, Tissue, Blood]:
+        """The grid, moved to a random place of this head, and what lies there, turned and resized."""
         turn = Rotation.random(rng=rng).as_matrix() * rng.uniform(0.85, 1.2, 3)
         if not whole:
             place = self._places[rng.choice(len(self._places), p=self._chances)] - self._centre
@@ -53,12 +64,16 @@ class RealHead:
             matrix = turn * grid.spacing / spacing[:, None]
             return ndimage.affine_transform(volume, matrix, offset, grid.shape, order=order, mode="mirror")
 
-        image = sampled(self._blurred if grid.spacing.min() > 0.9 else self._image, self._spacing, 1)
+        volumes = self._blurred if grid.spacing.min() > 0.9 else self._sharp
+        image, inflow, lumen = (sampled(volume, self._spacing, 1) for volume in volumes)
+        # On a coarse grid a thin vessel fills little of any voxel.
+        label = lumen > np.interp(grid.spacing.mean(), (0.5, 1.5), (0.5, 0.22))
         regions = sampled(self._regions, self._coarse_mm, 0)
         # Here fat is about 1.7 times brain. The protocol's fat takes the place of that.
         fat = np.clip((image - 0.9) / 0.8, 0, 1.1) * (regions != _BRAIN)
         water = np.maximum(image - 1.7 * fat, 0)
-        return grid, Tissue(water, fat, regions == _BRAIN, regions != _AIR, regions == _SCALP)
+        tissue = Tissue(water, fat, regions == _BRAIN, regions != _AIR, regions == _SCALP)
+        return grid, tissue, Blood(np.zeros_like(inflow), inflow, label)
 
 
 def _brain(image: np.ndarray, spacing: np.ndarray) -> np.ndarray:

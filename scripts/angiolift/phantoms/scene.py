@@ -14,10 +14,17 @@ from angiolift.phantoms.vessels import Blood, draw
 
 SPACING_MM = (0.3, 1.5)
 _WHOLE_HEADS = 0.06
-_REAL_SHARE = 0.55
+_REAL_SHARE = 0.6
 _BRAIN_ONLY = 0.5  # Vessels are rare in scalp and face, and the network should expect that.
 # Slabs and bars give the whole-scan views the widths and depths of a scan, at the cost of a cube.
-_SHAPES = {(64, 64, 64): 0.6, (128, 128, 24): 0.25, (224, 48, 32): 0.15}
+_SHAPES = {
+    (64, 64, 64): 0.47,
+    (96, 96, 48): 0.15,
+    (128, 128, 24): 0.2,
+    (224, 48, 32): 0.12,
+    (160, 160, 36): 0.06,
+}
+_HEAD_VOXELS = (124, 148)
 
 
 @dataclass
@@ -28,39 +35,46 @@ class Scene:
     is_real: bool
 
 
-def random_scene(rng: np.random.Generator, real: RealHead | None = None) -> Scene:
-    """Vessels ignore anatomy, so that only their look gives them away."""
-    whole, is_real = rng.random() < _WHOLE_HEADS, real is not None and rng.random() < _REAL_SHARE
-    grid = _around_a_head(rng) if whole else _around_a_piece(rng)
+def random_shape(rng: np.random.Generator) -> tuple[int, ...]:
+    """That of a whole head, or of a piece."""
+    if rng.random() < _WHOLE_HEADS:
+        return (*_HEAD_VOXELS, int(rng.integers(36, 90)))
+    return tuple(rng.permutation(list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))]).tolist())
+
+
+def random_scene(rng: np.random.Generator, shape: tuple[int, ...], real: RealHead | None = None) -> Scene:
+    """Drawn vessels ignore anatomy, so that only their look gives them away."""
+    whole, is_real = shape[:2] == _HEAD_VOXELS, real is not None and rng.random() < _REAL_SHARE
+    grid = _around_a_head(rng, shape) if whole else _around_a_piece(rng, np.array(shape))
     if real and is_real:
-        grid, tissue = real.piece(rng, grid, whole=whole)
+        grid, tissue, own = real.piece(rng, grid, whole=whole)
     else:
-        tissue = head_tissue(rng, grid)
+        tissue, own = head_tissue(rng, grid), draw([], grid)
         add_strands(rng, grid, tissue)
     add_specks(rng, grid, tissue)
-    vessels = random_vessels(rng, grid, tissue) if rng.random() > 0.04 else []
+    vessels = random_vessels(rng, grid, tissue) if rng.random() > (0.25 if is_real else 0.04) else []
     least_outside = np.inf if rng.random() < _BRAIN_ONLY else 3.5
     parts = (distinct_part(vessel, grid, tissue, least_outside) for vessel in vessels)
     vessels = [part for part in parts if len(part.points)]
-    vessels += carotids(rng, grid, tissue)
+    if rng.random() < (0.2 if is_real else 0.5):
+        vessels += carotids(rng, grid, tissue)
     add_clefts(rng, grid, tissue, vessels)
     # Resampling to a coarse grid leaves thin vessels sharp and beaded. Their label is whole all the same.
     blood, label = draw(vessels, grid, rng.uniform(0.3, 0.6)), draw(vessels, grid, 0.7).label
     flow = np.exp(log_uniform(rng, 0.03, 0.3) * grid.field(rng, rng.uniform(2, 6)))
     cover = blood.cover * tissue.body
     signal = cover + (blood.signal - blood.cover) * flow * tissue.body
-    return Scene(grid, tissue, Blood(cover, signal, label & tissue.body), is_real)
+    signal += own.signal * (1 - cover)
+    return Scene(grid, tissue, Blood(cover, signal, label & tissue.body | own.label), is_real)
 
 
-def _around_a_head(rng: np.random.Generator) -> Grid:
-    spacing, size_mm = rng.uniform(1.3, SPACING_MM[1]), np.array([172, 208, rng.uniform(50, 130)])
-    return Grid.around((0, -12, rng.uniform(-20, 45)), np.rint(size_mm / spacing), spacing)
+def _around_a_head(rng: np.random.Generator, shape: tuple[int, ...]) -> Grid:
+    return Grid.around((0, -12, rng.uniform(-20, 45)), shape, rng.uniform(1.3, SPACING_MM[1]))
 
 
-def _around_a_piece(rng: np.random.Generator) -> Grid:
+def _around_a_piece(rng: np.random.Generator, shape: np.ndarray) -> Grid:
     in_plane = np.clip(log_uniform(rng, 0.26, 2.1), *SPACING_MM)
     thickness = min(in_plane * rng.choice([1, rng.uniform(1, 2.2)]), SPACING_MM[1])
-    shape = rng.permutation(list(_SHAPES)[rng.choice(len(_SHAPES), p=list(_SHAPES.values()))])
     # A long axis reaches into the head, and not out into the air.
     centre = _place(rng)
     centre += (BRAIN[0] - centre) * (shape * in_plane / 200).clip(max=1) * (shape > 100)

@@ -1,8 +1,6 @@
 """An endless supply of training samples."""
 
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +9,7 @@ from angiolift.phantoms.exports import Export
 from angiolift.phantoms.growth import log_uniform
 from angiolift.phantoms.real_tissue import RealHead
 from angiolift.phantoms.scanner import BRAIN_LEVEL, Protocol, acquire
-from angiolift.phantoms.scene import Scene, random_scene
+from angiolift.phantoms.scene import Scene, random_scene, random_shape
 
 SCANS_PER_SCENE = 12  # Drawing a scene costs several times as much as scanning it.
 SCENES_IN_TURN = 48  # Neighbouring samples come from different scenes.
@@ -30,16 +28,21 @@ class Sample(NamedTuple):
 
 
 class PhantomStream:
-    """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order."""
+    """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order.
 
-    def __init__(self, seed: int, tissue_scan: Path | None = None) -> None:
-        """With `tissue_scan`, a raw time-of-flight head, half of the scenes have its tissue."""
-        self.seed, self.tissue_scan = seed, tissue_scan
+    Args:
+        real: Half of the scenes then have its tissue and vessels.
+        batch_size: So many samples in a row have one shape.
+    """
+
+    def __init__(self, seed: int, real: RealHead | None = None, batch_size: int = 1) -> None:
+        self.seed, self.real, self.batch_size = seed, real, batch_size
+        self._scenes: dict[tuple[int, int], tuple[int, Scene]] = {}
 
     def sample(self, index: int) -> Sample:
         """The same for the same seed and index."""
-        turn = index // (SCANS_PER_SCENE * SCENES_IN_TURN)
-        scene = _scene(self.seed, turn * SCENES_IN_TURN + index % SCENES_IN_TURN, self.tissue_scan)
+        batch, member = divmod(index, self.batch_size)
+        scene = self._scene(batch, member)
         rng = np.random.default_rng([self.seed, index, 1])
         protocol = _raw_protocol(rng, scene)
         image, label = acquire(rng, scene.tissue, scene.blood, protocol)
@@ -54,9 +57,21 @@ class PhantomStream:
         image = export.apply(rng, image * (shade / BRAIN_LEVEL))
         if export.cut or export.subtracted:  # Nothing could find what was set to zero.
             label = label & (image > 0)
-        flips, order = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist()), rng.permutation(3)
+        flips = tuple(np.flatnonzero(rng.random(3) < 0.5).tolist())
+        order = np.random.default_rng([self.seed, batch, 3]).permutation(3)
         image, label = (np.flip(volume, flips).transpose(order).copy() for volume in (image, label))
         return Sample(image, label, image if is_measured_alone else export.apply(rng, _head(rng, protocol)))
+
+    def _scene(self, batch: int, member: int) -> Scene:
+        rounds, place = divmod(batch, SCENES_IN_TURN)
+        # Scenes are renewed at different times, so that drawing them never holds up many batches in a row.
+        number = (rounds + place) // SCANS_PER_SCENE * SCENES_IN_TURN + place
+        kept = self._scenes.get((place, member))
+        if kept is None or kept[0] != number:
+            shape = random_shape(np.random.default_rng([self.seed, number, 4]))
+            rng = np.random.default_rng([self.seed, number, 2, member])
+            kept = self._scenes[place, member] = number, random_scene(rng, shape, self.real)
+        return kept[1]
 
 
 def _raw_protocol(rng: np.random.Generator, scene: Scene) -> Protocol:
@@ -81,12 +96,3 @@ def _head(rng: np.random.Generator, protocol: Protocol) -> np.ndarray:
     head[31, :16] *= abs(protocol.fat) * rng.uniform(0.5, 1)
     head[0:3, 28:] *= np.linspace(1.2, 1 + 4 * protocol.inflow * log_uniform(rng, 0.75, 1.3), 16)
     return head
-
-
-@lru_cache(maxsize=SCENES_IN_TURN)
-def _scene(seed: int, number: int, tissue_scan: Path | None) -> Scene:
-    real = None if tissue_scan is None else _real_head(tissue_scan)
-    return random_scene(np.random.default_rng([seed, number, 2]), real)
-
-
-_real_head = lru_cache(maxsize=1)(RealHead)

@@ -1,6 +1,8 @@
 """Where the network runs."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -19,6 +21,17 @@ def choose_device(device: torch.device | str | None = None) -> torch.device:
         raise InputError(f"device {device} is not available here; use cpu, or cuda with a GPU that works")
     logging.getLogger(__name__).warning("Using the CPU: this build of torch cannot use the GPU (%s)", fault)
     return torch.device("cpu")
+
+
+@contextmanager
+def leaving_cores(count: int) -> Iterator[None]:
+    """Torch's threads wait for one another, so none should share a core with other work."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - count))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _fault_of(device: str) -> str | None:

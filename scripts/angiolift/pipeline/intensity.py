@@ -12,23 +12,26 @@ _TILE = (112, 80, 160)  # Small enough to be transposed within the cache.
 _RAMP = 0.7  # The share of the spread below the ceiling over which clipped values are raised.
 
 
-def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Tensor:
-    """Map tissue to 0 and the floor, with NaN and infinity, to `AIR`, on a logarithmic scale.
-
-    The result is contiguous float32, however `voxels` lies in memory, with the axes `flipped` reversed.
-    """
-    result = allocate(voxels.shape, voxels.new_empty(0, dtype=torch.float32))
+def normalised_values(values: Tensor, levels: Levels) -> Tensor:
+    """Map tissue to 0 and the floor, with NaN and infinity, to `AIR`, on a logarithmic scale, in float32."""
     slope = 1 - levels.softness
     gain = slope / (levels.tissue - levels.floor)
+    result = values.to(torch.float32, copy=True).sub_(levels.floor).mul_(gain)
+    if values.is_floating_point():
+        result.nan_to_num_(0, 0, 0)
+    if levels.clipped_off:
+        top = gain * (levels.ceiling - levels.floor)
+        knee, ramp = 1 - levels.spread, _RAMP * levels.spread
+        result.add_((result / top - knee).clamp_(0, ramp), alpha=gain * levels.clipped_off / ramp)
+    result.clamp_(min=slope * levels.least)
+    return (result.add_(levels.softness) if levels.softness else result).log_().mul_(levels.power)
+
+
+def normalise(voxels: Tensor, levels: Levels, flipped: Sequence[int] = ()) -> Tensor:
+    """A whole volume's: contiguous, however `voxels` lies in memory, with the axes `flipped` reversed."""
+    result = allocate(voxels.shape, voxels.new_empty(0, dtype=torch.float32))
     for source, target in zip(_tiles(voxels), _tiles(result, flipped), strict=True):
-        part = source.to(torch.float32, copy=True).sub_(levels.floor).mul_(gain)
-        if source.is_floating_point():
-            part.nan_to_num_(0, 0, 0)
-        if levels.clipped_off:
-            top = gain * (levels.ceiling - levels.floor)
-            knee, ramp = 1 - levels.spread, _RAMP * levels.spread
-            part.add_((part / top - knee).clamp_(0, ramp), alpha=gain * levels.clipped_off / ramp)
-        part.clamp_(min=slope * levels.least).add_(levels.softness).log_().mul_(levels.power)
+        part = normalised_values(source, levels)
         target.copy_(part.flip(*flipped) if flipped else part)
     return result
 

@@ -1,7 +1,10 @@
 """Faint vessels come in pieces. Join those that doubtful voxels link, and drop the specks that stay alone."""
 
 import numpy as np
+import torch
 from scipy.sparse import coo_array, csgraph
+
+from angiolift.networks.lift.sparse import Neighbourhood
 
 _DOUBTFUL = -4.0  # A lower logit links nothing.
 _LONGEST_LINK = 24.0  # Each voxel of a link costs 1, and what its logit lacks of 0.
@@ -21,77 +24,89 @@ def join_pieces(logits: np.ndarray) -> None:
 
 
 def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The same for the logits at sorted flat indices, in a volume whose other logits are low."""
+    """The same for the logits at flat indices, in a volume whose other logits are low."""
     result, (candidates,) = logits.copy(), np.nonzero(logits > _DOUBTFUL)
-    values = logits[candidates]
-    sure = values > 0
-    if not sure.any():
+    is_sure = logits[candidates] > 0
+    sure, doubtful = (candidates.take(np.flatnonzero(chosen)) for chosen in (is_sure, ~is_sure))
+    if not len(sure):
         return result
-    first, second = _touching(places[candidates], shape)
-    is_within = sure[first] & sure[second]
-    within, across = np.flatnonzero(is_within), np.flatnonzero(~is_within)  # Far quicker than boolean masks.
-    _, piece = csgraph.connected_components(
-        _graph(first[within], second[within], len(values)), directed=False
-    )
-    first, second = first[across], second[across]
-    links, group = _links(first, second, np.where(sure, 0, 1 - values), piece)
-    in_mask = sure | links
-    evidence = np.bincount(group[sure], values[sure], len(values))
-    is_speck = in_mask & (evidence[group] < _LEAST_EVIDENCE)
-    result[candidates[links & ~is_speck]] = _JUST
-    result[candidates[sure & is_speck]] = -_JUST
+    sure, doubtful = (each.take(places.take(each).argsort()) for each in (sure, doubtful))
+    voxels = np.unravel_index(places.take(np.concatenate([doubtful, sure])), shape)
+    piece = _pieces([axis[len(doubtful) :] for axis in voxels], shape)
+    listed = torch.from_numpy(np.stack([np.zeros_like(voxels[0]), *voxels])).T
+    rows = Neighbourhood(listed, (1, *shape)).rows(first=len(doubtful)).numpy()
+    links, owners, group = _links(rows, 1 - logits.take(doubtful), piece)
+    is_speck = (np.bincount(group[piece], logits.take(sure), len(group)) < _LEAST_EVIDENCE)[group]
+    result[doubtful[links[~is_speck[owners]]]] = _JUST
+    result[sure[is_speck[piece]]] = -_JUST
     return result
 
 
-def _touching(places: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair of 26-neighbours among sorted flat indices, once."""
-    x, y, z = np.unravel_index(places, shape)
+def _pieces(voxels: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """The 26-connected piece of each of sorted voxels, found among their runs along Z, which are fewer."""
     size_y, size_z = shape[1] + 1, shape[2] + 1  # A margin keeps rows from wrapping round.
-    keys = (x * size_y + y) * size_z + z
-    beyond = np.append(keys, [np.iinfo(keys.dtype).max] * 3)
-    follows = np.flatnonzero(np.diff(keys) == 1)
-    pairs = [(follows, follows + 1)]
-    for rows in (1, size_y - 1, size_y, size_y + 1):
-        middle = keys + rows * size_z
-        start = keys.searchsorted(middle - 1)
-        found = np.arange(len(keys))
-        for step in range(3):
-            found = found.take(np.flatnonzero(beyond[start[found] + step] <= middle[found] + 1))
-            pairs.append((found, start[found] + step))
-    first, second = (np.concatenate(ends) for ends in zip(*pairs, strict=True))
-    return first, second
+    keys = (voxels[0] * size_y + voxels[1]) * size_z + voxels[2]
+    starts = np.flatnonzero(np.diff(keys, prepend=-2) != 1)
+    lengths = np.diff(starts, append=len(keys))
+    low = keys.take(starts)
+    high, steps = low + lengths - 1, size_z * np.array([[1], [size_y - 1], [size_y], [size_y + 1]])
+    begin = high.searchsorted(low + steps - 1).ravel()
+    counts = low.searchsorted(high + steps + 1, "right").ravel() - begin
+    first = np.tile(np.arange(len(low)), len(steps)).repeat(counts)
+    second = np.arange(len(first)) + (begin - counts.cumsum() + counts).repeat(counts)
+    return _groups(_graph(first, second, np.ones(len(first)), len(low))).repeat(lengths)
 
 
-def _links(
-    first: np.ndarray, second: np.ndarray, cost: np.ndarray, piece: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The voxels of the cheapest paths that join pieces without a loop, and each voxel's group after that."""
-    count, length = len(piece), (cost[first] + cost[second]) / 2
-    is_wall = np.zeros(count, bool)
-    is_wall[first] = is_wall[second] = True
-    distance, previous, source = csgraph.dijkstra(
-        _graph(first, second, count, length),
-        directed=False,
-        indices=np.flatnonzero(is_wall & (cost == 0)),
-        return_predecessors=True,
-        limit=_LONGEST_LINK,
-        min_only=True,
-    )
-    nearest = np.where(source < 0, piece, piece[source.clip(0)])
-    total = distance[first] + length + distance[second]
-    meetings = np.flatnonzero((nearest[first] != nearest[second]) & (total < _LONGEST_LINK))
-    meetings = meetings[total[meetings].argsort(kind="stable")]
-    pairs = np.sort([nearest[first[meetings]], nearest[second[meetings]]], axis=0)
-    pairs, cheapest = np.unique(pairs, axis=1, return_index=True)
+def _links(rows: np.ndarray, cost: np.ndarray, piece: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The doubtful voxels of the cheapest paths that join pieces without a loop, the piece that each is
+    nearest to, and each piece's group after that.
+
+    `rows` are the doubtful voxels' neighbours: 0 for none, then the doubtful, and then the sure.
+    """
+    distance, previous = _spread(rows, cost, len(piece))
+    source = previous
+    for _ in range(int(_LONGEST_LINK).bit_length()):
+        source = source.take(source)
+    nearest = np.concatenate([np.full(1 + len(rows), -1), piece]).astype(np.int32).take(source)
+    beside = nearest.take(rows)
+    meetings = np.flatnonzero((beside != nearest[1 : 1 + len(rows), None]) & (beside >= 0))
+    ends = np.stack([1 + meetings // rows.shape[1], rows.take(meetings)])
+    total = distance[ends].sum(axis=0)
+    ends = ends[:, total.argsort(kind="stable")[: np.count_nonzero(total < _LONGEST_LINK)]]
+    count, pairs = piece.max() + 1, np.sort(nearest[ends], axis=0)
+    _, cheapest = np.unique(pairs[0].astype(np.int64) * count + pairs[1], return_index=True)
     # With its rank for a weight, each edge of the tree says which meeting it is.
-    tree = csgraph.minimum_spanning_tree(_graph(pairs[0], pairs[1], count, cheapest + 1.0))
-    chosen = meetings[tree.data.astype(int) - 1]
-    links, tips = np.zeros(count, bool), np.concatenate([first[chosen], second[chosen]])
-    while len(tips := tips[cost[tips] > 0]):
+    tree = csgraph.minimum_spanning_tree(_graph(*pairs[:, cheapest], cheapest + 1.0, count))
+    links, tips = np.zeros(len(distance), bool), ends[:, tree.data.astype(int) - 1].ravel()
+    while len(tips := tips[distance[tips] > 0]):
         links[tips] = True
         tips = previous[tips]
-    return links, csgraph.connected_components(tree, directed=False)[1][nearest]
+    return np.flatnonzero(links) - 1, nearest[links], _groups(tree)
 
 
-def _graph(first: np.ndarray, second: np.ndarray, count: int, weights: np.ndarray | None = None) -> coo_array:
-    return coo_array((np.ones(len(first)) if weights is None else weights, (first, second)), (count, count))
+def _spread(rows: np.ndarray, cost: np.ndarray, sure_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the cost of the cheapest path from a sure voxel, and the row before it on that path."""
+    distance = np.repeat(np.float32([np.inf, 0]), [1 + len(rows), sure_count])
+    previous, is_open = np.arange(len(distance)), np.zeros(len(distance), bool)
+    # Most touch a sure voxel, and need no search.
+    last = rows.max(axis=1, initial=0)
+    touching, active = np.flatnonzero(last > len(rows)), np.flatnonzero(last <= len(rows))
+    distance[1 + touching], previous[1 + touching], is_open[1 + active] = cost[touching], last[touching], True
+    while len(active):
+        around = rows.take(active, axis=0)
+        best = around[np.arange(len(active)), distance.take(around).argmin(axis=1)]
+        offered = distance[best] + cost[active]
+        better = np.flatnonzero(offered < distance[1 + active].clip(max=_LONGEST_LINK))
+        distance[1 + active[better]], previous[1 + active[better]] = offered[better], best[better]
+        is_woken = np.zeros(len(distance), bool)
+        is_woken[around[better]] = True
+        active = np.flatnonzero(is_woken & is_open) - 1
+    return distance, previous
+
+
+def _graph(first: np.ndarray, second: np.ndarray, weights: np.ndarray, count: int) -> coo_array:
+    return coo_array((weights, (first, second)), (count, count))
+
+
+def _groups(graph: coo_array) -> np.ndarray:
+    return csgraph.connected_components(graph, directed=False)[1]

@@ -5,6 +5,7 @@ import io
 import os
 import pickle
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,7 @@ def load_model(model: ModelName = None) -> Model:
     if not has_finite_weights(network):
         raise InputError(f"{folder / WEIGHTS}: holds weights that are not finite; train the model again")
     name = "shipped" if folder == SHIPPED else folder.resolve().name
-    digest = hashlib.sha256(description + weights).hexdigest()
+    digest = _digest(description, weights)
     licence = (folder / LICENCE).read_bytes() if (folder / LICENCE).is_file() else None
     return Model(name, digest, info, described(network.eval(), info), preprocessing, licence)
 
@@ -76,6 +77,23 @@ def load_model(model: ModelName = None) -> Model:
 def load_volumetric_model(model: ModelName = None) -> Model:
     """`load_model`, for any use that ends in a 3D mask."""
     return giving_masks(load_model(model))
+
+
+def recent_model(model: ModelName, device: torch.device) -> Model:
+    """`load_volumetric_model`, shared with the last caller if the files are the same. Do not change it."""
+    folder = model_folder(model)
+    return _loaded_once(
+        folder.absolute(), _digest(_content(folder / DESCRIPTION), _content(folder / WEIGHTS)), device
+    )
+
+
+@lru_cache(maxsize=1)
+def _loaded_once(folder: Path, _digest: str, _device: torch.device) -> Model:
+    return load_volumetric_model(folder)
+
+
+def _digest(description: bytes, weights: bytes) -> str:
+    return hashlib.sha256(description + weights).hexdigest()
 
 
 def giving_masks(model: Model) -> Model:

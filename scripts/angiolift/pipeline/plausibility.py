@@ -36,8 +36,14 @@ class Verdict(NamedTuple):
     warnings: list[str]
 
 
-def judge(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool = True) -> Verdict:
-    """Judge a scan's stored values and its boolean mask, both with RAS axes."""
+def judge(
+    voxels: np.ndarray,
+    mask: np.ndarray,
+    spacing: np.ndarray,
+    is_mr: bool = True,
+    levels: Levels | None = None,
+) -> Verdict:
+    """Judge a scan's stored values and its boolean mask, both with RAS axes. `levels` are by `texture`."""
     warnings, marked = [], np.count_nonzero(mask)
     if is_empty := marked < _NEARLY_EMPTY * mask.size:
         warnings.append(
@@ -45,7 +51,7 @@ def judge(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool
         )
     if not is_mr:
         return Verdict(None, warnings)
-    look = _Look(voxels, mask, spacing)
+    look = _Look(voxels, mask, spacing, levels or measure_levels(voxels, "texture"))
     if refusal := look.why_no_angiogram():
         return Verdict(refusal, warnings)
     if min(spacing) > _COARSEST_MM:
@@ -65,10 +71,9 @@ def judge(voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, is_mr: bool
 class _Look:
     """What a lattice of the scan, and the surroundings of its brightest voxels, show."""
 
-    def __init__(self, voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray) -> None:
-        self._voxels, self._spacing = voxels, spacing
+    def __init__(self, voxels: np.ndarray, mask: np.ndarray, spacing: np.ndarray, levels: Levels) -> None:
+        self._voxels, self._spacing, self.levels = voxels, spacing, levels
         self._step = step = lattice_step(voxels)
-        self.levels: Levels = measure_levels(voxels, "texture")
         self._lattice = self._in_tissues(voxels[::step, ::step, ::step])
         self._marked = mask[::step, ::step, ::step]
         self.peaks = _brightest(self._lattice) * step

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from angiolift.networks.lift.network import LiftNet
+from angiolift.networks.lift.volumes import Volumes
 from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.levels import AIR
 
@@ -32,18 +33,16 @@ def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, info: ModelInf
 
 
 @torch.no_grad()
-def places_above(network: LiftNet, volume: Tensor, info: ModelInfo, cut: float) -> tuple[np.ndarray, ...]:
-    """Where `predict` would exceed `cut` in one `(X, Y, Z)` volume, without filling out the logits."""
-    with _precision(volume, info):
+def sparse_logits(network: LiftNet, volume: Volumes, info: ModelInfo) -> tuple[np.ndarray, np.ndarray]:
+    """`predict` for one volume, as flat indices and their logits. All the others are `REJECTED`."""
+    with _precision(volume.stored, info):
         positions, found = network.passed(volume)
     places, logits = positions.cpu().numpy(), found.float().cpu().numpy()
-    if info.joins_pieces:
-        from angiolift.pipeline.joining import joined
+    if not info.joins_pieces:
+        return places, logits
+    from angiolift.pipeline.joining import joined
 
-        order = places.argsort()
-        places = places[order]
-        logits = joined(places, logits[order], volume.shape)
-    return np.unravel_index(places[logits > cut], volume.shape)
+    return places, joined(places, logits, volume.shape[1:])
 
 
 def _precision(volumes: Tensor, info: ModelInfo) -> torch.autocast:

@@ -3,7 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+import torch
+
 from angiolift.errors import InputError
+from angiolift.networks.lift.volumes import Volumes
+from angiolift.pipeline.levels import Levels
 from angiolift.pipeline.resampling import SpacingRange
 from angiolift.pipeline.steps import (
     Item,
@@ -13,6 +18,7 @@ from angiolift.pipeline.steps import (
     Projectd,
     Resampled,
     Step,
+    as_tensor,
     plain,
     with_meta,
 )
@@ -40,9 +46,23 @@ class Preprocessing(Step):
                 step.spacing_mm = spacing_mm
 
     def apply(self, item: Item) -> Item:
-        for step in self.steps:
-            item = step.apply(item) if isinstance(step, Step) else plain(step(with_meta(item, {})))
-        return item
+        return _through(self.steps, item)
+
+    def lazily(self, item: Item) -> tuple[Volumes, np.ndarray, Levels | None]:
+        """The image as `lift` reads it, its affine, and its levels if they were measured by `texture`."""
+        match self.steps:
+            case [Orientd(), MeasureLevelsd(method=method), Resampled(), Normalised() as last]:
+                item = _through(self.steps[:-1], item)
+                levels = item["levels"] if method == "texture" else None
+                return last.lazily(item), item["affine"], levels
+        item = self.apply(item)
+        return Volumes(as_tensor(item["image"]).to(item.get("device"), torch.float32)), item["affine"], None
+
+
+def _through(steps: Sequence[Callable[..., Item]], item: Item) -> Item:
+    for step in steps:
+        item = step.apply(item) if isinstance(step, Step) else plain(step(with_meta(item, {})))
+    return item
 
 
 def _build(arguments: Described) -> Callable[..., Item]:

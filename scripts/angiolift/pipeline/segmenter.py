@@ -12,12 +12,13 @@ from torch import Tensor
 
 from angiolift.errors import InputError
 from angiolift.io import Scan, places_of, read_scan
-from angiolift.networks.lift.network import LiftNet
+from angiolift.networks.lift.network import REJECTED, LiftNet
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.doubts import as_warnings, verdict_on
-from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volumetric_model
+from angiolift.pipeline.levels import Levels
+from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volumetric_model, recent_model
 from angiolift.pipeline.plausibility import Verdict
-from angiolift.pipeline.predict import places_above, predict
+from angiolift.pipeline.predict import predict, sparse_logits
 from angiolift.pipeline.resampling import same_place, shape_within, to_ras_grid, voxel_size
 from angiolift.pipeline.steps import as_tensor
 
@@ -57,17 +58,20 @@ class Segmenter:
 
     def __call__(self, scan: str | Path | Nifti1Image | Scan, *, probabilities: bool = False) -> Segmentation:
         info, scan = giving_masks(self.model).info, self.admit(read_scan(scan))
-        item = self.model.preprocessing(
-            {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
-        )
-        volumes = as_tensor(item.pop("image")).to(self.device, torch.float32)[None]
+        item = {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         network, axes = self.model.network, scan.axes
-        is_on_own_grid = volumes.shape[2:] == axes.shape and same_place(item["affine"], axes.affine)
-        if isinstance(network, LiftNet) and is_on_own_grid and not probabilities:
-            return self._marked(scan, places_above(network, volumes[0, 0], info, self._cut))
-        logits = predict(network, volumes, info)[0, 0]
-        del volumes
-        return self.finish(scan, logits, item["affine"], probabilities)
+        if not isinstance(network, LiftNet):
+            item = self.model.preprocessing(item)
+            logits = predict(network, as_tensor(item.pop("image")).to(self.device).float()[None], info)[0, 0]
+            return self.finish(scan, logits, item["affine"], probabilities)
+        volume, affine, levels = self.model.preprocessing.lazily(item)
+        shape, (places, found) = volume.shape[1:], sparse_logits(network, volume, info)
+        del volume
+        if shape == axes.shape and same_place(affine, axes.affine) and not probabilities:
+            return self._marked(scan, np.unravel_index(places[found > self._cut], shape), levels=levels)
+        dense = np.full(shape, REJECTED, np.float32)
+        dense.put(places, found)
+        return self.finish(scan, torch.from_numpy(dense).to(self.device), affine, probabilities)
 
     def admit(self, scan: Scan) -> Scan:
         """Refuse, by its header, a scan that the model cannot know."""
@@ -93,16 +97,20 @@ class Segmenter:
         return math.log(self.threshold / (1 - self.threshold))
 
     def _marked(
-        self, scan: Scan, places: tuple[np.ndarray, ...], chances: Nifti1Image | None = None
+        self,
+        scan: Scan,
+        places: tuple[np.ndarray, ...],
+        chances: Nifti1Image | None = None,
+        levels: Levels | None = None,
     ) -> Segmentation:
         """Vessels are few: marking their RAS places is faster than transposing a volume, or fetching one."""
         mask = np.zeros(scan.shape, bool, order="F")
         scan.axes.orient(mask)[places] = True
         notes = [*scan.notes, *self._resampling_notes(scan)]
-        return Segmentation(scan.on_grid(mask), chances, self._doubts(scan, mask), notes)
+        return Segmentation(scan.on_grid(mask), chances, self._doubts(scan, mask, levels), notes)
 
-    def _doubts(self, scan: Scan, mask: np.ndarray) -> list[str]:
-        verdict = verdict_on(scan, mask)
+    def _doubts(self, scan: Scan, mask: np.ndarray, levels: Levels | None) -> list[str]:
+        verdict = verdict_on(scan, mask, levels)
         if verdict.refusal and self.model.info.mra_only and not self.force:
             raise InputError(f"{scan.source}: {verdict.refusal}; add --force to segment it anyway")
         return as_warnings(Verdict(self.model.info.unfit_for(scan), as_warnings(verdict)))
@@ -140,7 +148,8 @@ def segment(
     Raises:
         InputError: If the scan or the model cannot be used.
     """
-    result = Segmenter(model, device=device, force=force)(scan)
+    device = choose_device(device)
+    result = Segmenter(recent_model(model, device), device=device, force=force)(scan)
     result.mask.extra["warnings"] = [*result.notes, *result.warnings]
     for warning in result.mask.extra["warnings"]:
         warnings.warn(warning, stacklevel=2)

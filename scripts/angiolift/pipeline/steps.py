@@ -7,6 +7,7 @@ plain and "affine" places them. Plain volumes may be NumPy views, so that orient
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from torch import Tensor
 from angiolift.errors import InputError
 from angiolift.io import RasAxes
 from angiolift.io.checks import check_memory
-from angiolift.pipeline.intensity import normalise
-from angiolift.pipeline.levels import measure_levels
+from angiolift.networks.lift.volumes import Volumes
+from angiolift.pipeline.intensity import normalise, normalised_values
+from angiolift.pipeline.levels import Levels, measure_levels
 from angiolift.pipeline.resampling import (
     SpacingRange,
     flip,
@@ -103,11 +105,19 @@ class Normalised(Step):
     """Maps tissue to 0 and air to -1.39, on a logarithmic scale, by the "levels" that were measured."""
 
     def apply(self, item: Item) -> Item:
+        levels, (image, flipped) = self._levels(item), _unflipped(item, "image")
+        item["image"] = normalise(image, levels, flipped)[None]
+        return item
+
+    def lazily(self, item: Item) -> Volumes:
+        """The same image for `lift`, which reads too few of its voxels to wait for them all."""
+        image, flipped = _unflipped(item, "image")
+        return Volumes(image[None], flipped, partial(normalised_values, levels=self._levels(item)))
+
+    def _levels(self, item: Item) -> Levels:
         if "levels" not in item:
             raise InputError("Normalised needs MeasureLevelsd before it in the preprocessing")
-        image, flipped = _unflipped(item, "image")
-        item["image"] = normalise(image, item.pop("levels"), flipped)[None]
-        return item
+        return item.pop("levels")
 
 
 class Projectd(Step):

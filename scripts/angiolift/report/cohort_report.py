@@ -1,7 +1,8 @@
 """The report of a cohort: a page for each scan, then the index and the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -68,7 +69,9 @@ class CohortReport:
         scans = self.masks.scans if isinstance(self.masks, GivenMasks) else scans
         self.layout = choose_layout(source, scans, output, MaskFiles(arteries=arteries), below="masks")
         product = self._product({"command": "report", "series": series, "arteries": arteries})
-        self.cohort = Cohort(source, scans, output, product, root=self.layout.root, overwrite=overwrite)
+        self.cohort = Cohort(
+            source, scans, output, product, root=self.layout.root, overwrite=overwrite, has_workers=True
+        )
 
     def run(self) -> None:
         """Raises InputError, after everything else is written, if any scan failed."""
@@ -118,7 +121,10 @@ class CohortReport:
     def _segment(self, job: Job, read: Any) -> Masked:
         if isinstance(self.masks, GivenMasks):
             return read
-        made = self.masks(read)
+        from angiolift.pipeline.device import leaving_cores
+
+        with leaving_cores(self.cohort.workers.count):
+            made = self.masks(read)
         return Masked(replace(read, notes=made.notes), made.mask, made.warnings, made)
 
     def _write(self, job: Job, masked: Masked) -> Row:
@@ -127,11 +133,10 @@ class CohortReport:
         if made and not isinstance(self.masks, GivenMasks):
             self.layout.save(job, scan, made, self.masks)
             model, threshold = describe_model(self.masks.model), self.masks.threshold
-        report = ScanReport(job.name, scan, mask, model=model, warnings=warnings)
-        save_measures(report.measures, self._path("measures", job.name))
-        report.save_thumbnail(self._path("thumbnails", job.name))
-        report.save_page(self._path("pages", job.name), index=self.index)
-        return report.row() | {"series": scan.series, "threshold": threshold}
+        build = partial(ScanReport, job.name, scan, mask, model=model, warnings=warnings)
+        paths = {kind: self._path(kind, job.name) for kind in _SUFFIXES}
+        row = self.cohort.workers.run(partial(_save_report, build, paths, self.index))
+        return row | {"series": scan.series, "threshold": threshold}
 
     def _save_overview(self, listed: Sequence[Outcome]) -> None:
         entries = [
@@ -150,6 +155,14 @@ class CohortReport:
                 f"{unnamed} scans were measured before arteries were named. To add them to {tables.ARTERIES} "
                 "and keep their masks, run again with --overwrite and their masks' folder as --masks."
             )
+
+
+def _save_report(build: Callable[[], ScanReport], paths: dict[str, Path], index: Path) -> Row:
+    report = build()
+    save_measures(report.measures, paths["measures"])
+    report.save_thumbnail(paths["thumbnails"])
+    report.save_page(paths["pages"], index=index)
+    return report.row()
 
 
 def _checksum(output: Path) -> str:

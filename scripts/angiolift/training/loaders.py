@@ -19,7 +19,7 @@ from angiolift.threads import THREADS, map_ahead
 from angiolift.training.phantoms import Phantoms
 
 _ROUND = 100  # Draws, after which each source has had its share.
-_PHANTOMS_AHEAD = 64  # More than the stream's SCENES_IN_TURN: so many slow ones in a row draw new scenes.
+_PHANTOMS_AHEAD, _BATCHES_AHEAD = 64, 8  # One that needs a new scene is slow.
 
 
 def cached(data: Sequence[Any], transform: Compose) -> CacheDataset:
@@ -31,6 +31,9 @@ class MixedLoader:
     """Endless batches from several datasets, each with its share of the draws.
 
     A draw depends only on the seed, the rank and its number, so runs repeat and resume.
+
+    Args:
+        workers: Processes that make the batches. A GPU needs them for phantoms; a divisor of 48 is fastest.
     """
 
     def __init__(
@@ -40,11 +43,12 @@ class MixedLoader:
         batch_size: int,
         seed: int,
         device: torch.device,
+        workers: int = 0,
     ) -> None:
         if len(shares) != len(datasets) or min(shares) < 0 or not sum(shares):
             raise InputError(f"train#dataloader needs one share for each of its {len(datasets)} datasets")
         self.datasets, self.batch_size, self.seed = datasets, batch_size, seed
-        self.first_step = 0
+        self.first_step, self.workers = 0, workers
         counts = [max(round(_ROUND * share / sum(shares)), share > 0) for share in shares]
         turns = [(source, turn, count) for source, count in enumerate(counts) for turn in range(count)]
         self._round = sorted(turns, key=lambda turn: (turn[1] + 0.5) / turn[2])
@@ -55,6 +59,16 @@ class MixedLoader:
         self._transforming = threading.Lock()  # A transform has one random state.
 
     def __iter__(self) -> Iterator[dict[str, Tensor]]:
+        if self.workers:
+            yield from DataLoader(
+                self,  # type: ignore[arg-type]
+                batch_size=None,
+                sampler=itertools.count(self.first_step),
+                num_workers=self.workers,
+                prefetch_factor=_BATCHES_AHEAD,
+                multiprocessing_context="fork",
+                generator=torch.Generator(),
+            )
         numbers = itertools.count(self.first_step * self.batch_size)
         draws: Iterator[Any] = map(self._draw, numbers)
         if self.threads:
@@ -62,6 +76,9 @@ class MixedLoader:
             draws = map_ahead(self._draw, numbers, threads=self.threads, ahead=ahead)
         while True:
             yield stack(list(itertools.islice(draws, self.batch_size)))
+
+    def __getitem__(self, step: int) -> dict[str, Tensor]:
+        return stack([self._draw(step * self.batch_size + member) for member in range(self.batch_size)])
 
     def _draw(self, number: int) -> Any:
         rng = np.random.default_rng([self.seed, rank(), number])

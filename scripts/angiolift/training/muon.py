@@ -18,6 +18,10 @@ class Muon(torch.optim.AdamW):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        if getattr(
+            self, "found_inf", 0
+        ):  # Mixed precision leaves it to a fused optimiser to skip such a step.
+            return None
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None and weight.ndim > 1 and len(weight) >= _FEWEST_OUTPUTS:

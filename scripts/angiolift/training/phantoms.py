@@ -3,12 +3,14 @@
 import itertools
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from angiolift.io import read_scan, voxels
+from angiolift.phantoms.real_tissue import RealHead
 from angiolift.phantoms.stream import PhantomStream
+from angiolift.pipeline.segmenter import Segmenter
 from angiolift.pipeline.steps import Item
 from angiolift.ranks import rank
 
@@ -19,8 +21,9 @@ _FEWEST_VESSEL_VOXELS = 100  # With fewer, Dice is mostly chance.
 class Phantoms(Sequence):
     """An endless list, another for each seed and rank. It is quickest when read in order."""
 
-    def __init__(self, seed: int, tissue_scan: str | None = None) -> None:
-        self._stream = PhantomStream(1 + seed + (rank() << 32), Path(tissue_scan) if tissue_scan else None)
+    def __init__(self, seed: int, tissue_scan: str | None = None, batch_size: int = 1) -> None:
+        real = _model_labelled(tissue_scan) if tissue_scan else None
+        self._stream = PhantomStream(1 + seed + (rank() << 32), real, batch_size)
 
     def __len__(self) -> int:
         return sys.maxsize
@@ -35,6 +38,11 @@ def held_out_phantoms(count: int) -> list[Item]:
     unseen = (_item(stream, index) for index in itertools.count())
     with_vessels = (item for item in unseen if item["label"].sum() >= _FEWEST_VESSEL_VOXELS)
     return list(itertools.islice(with_vessels, count))
+
+
+def _model_labelled(path: str) -> RealHead:
+    scan = read_scan(path)
+    return RealHead(scan, voxels(Segmenter(device="cpu")(scan).mask) > 0)
 
 
 def _item(stream: PhantomStream, index: int) -> Item:

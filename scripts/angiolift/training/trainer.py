@@ -11,6 +11,7 @@ from monai.engines import IterationEvents, SupervisedTrainer, default_prepare_ba
 from torch import Tensor
 
 from angiolift.errors import InputError
+from angiolift.pipeline.device import leaving_cores
 from angiolift.ranks import rank, wait_for_all
 from angiolift.training.loaders import MixedLoader
 from angiolift.training.plan import Plan
@@ -46,7 +47,8 @@ class Trainer(SupervisedTrainer):
             device,
             _NO_LIMIT,
             epoch_length=plan.settings.steps_per_epoch,
-            amp=device.type == "cuda",
+            # A GPU waits for `lift`'s many small launches, and casts would add to them.
+            amp=device.type == "cuda" and plan.settings.architecture != "lift",
             prepare_batch=_plain_batch,
             decollate=False,
             optim_set_to_none=True,
@@ -64,7 +66,7 @@ class Trainer(SupervisedTrainer):
         threads = 0
         if isinstance(self.data_loader, MixedLoader):
             self.data_loader.first_step, threads = self.state.iteration, self.data_loader.threads
-        with _cpu_set_up(leaving=threads):
+        with leaving_cores(threads), _without_denormals():
             super().run()
         wait_for_all()  # So that the run is whole on disk, whichever rank goes on to use it.
 
@@ -84,13 +86,10 @@ def _plain_batch(*arguments: Any, **options: Any) -> tuple[Tensor, ...]:
 
 
 @contextmanager
-def _cpu_set_up(leaving: int) -> Iterator[None]:
-    """Torch's threads wait for one another, so none should share a core with a loader's thread."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(max(1, threads - leaving))
-    torch.set_flush_denormal(True)  # The gradients of sure voxels are so small that a CPU slows down on them.
+def _without_denormals() -> Iterator[None]:
+    """The gradients of sure voxels are so small that a CPU slows down on them."""
+    torch.set_flush_denormal(True)
     try:
         yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

@@ -1,5 +1,6 @@
 """Stages two and three: small perceptrons on the cells, and then the voxels, that are left."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,11 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from angiolift.chunks import in_chunks
-from angiolift.networks.lift.rays import CELL, Rays
-from angiolift.networks.lift.sparse import NEIGHBOURS, Neighbourhood, gather_neighbours, windows
+from angiolift.networks.lift.rays import Rays
+from angiolift.networks.lift.sparse import CHUNK_ROWS, NEIGHBOURS, Neighbourhood, gather_neighbours
+from angiolift.networks.lift.volumes import CELL, Volumes, corner_steps, first_voxels
 
 _GAIN = 4.0  # Faint vessels differ from their surroundings by a few tenths.
-_CHUNK_ROWS = 4096
+
+# The positions of voxels, and their logits: the last alone, or in training earlier guesses too.
+Decided = tuple[Tensor, list[Tensor]]
 
 
 class CellHead(nn.Module):
@@ -29,13 +33,13 @@ class CellHead(nn.Module):
         self.direct.weight.data = 2 * torch.eye(4**3)[inner]
         nn.init.constant_(self.direct.bias, -1.5)
 
-    def forward(self, volume: Tensor, rays: Rays, cells: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, volumes: Volumes, rays: Rays, cells: Tensor) -> tuple[Tensor, ...]:
         """`(N, 8)` scores and `(N, width)` features."""
-        return in_chunks(partial(self._score, volume, rays), cells, rows=_CHUNK_ROWS)
+        return in_chunks(partial(self._score, volumes, rays), cells, rows=CHUNK_ROWS)
 
-    def _score(self, volume: Tensor, rays: Rays, cells: Tensor) -> tuple[Tensor, Tensor]:
-        window = windows(volume, cells * CELL, range(-1, 3))
-        known = torch.cat([*rays.through(cells), window.mean(1, keepdim=True)], 1)
+    def _score(self, volumes: Volumes, rays: Rays, cells: Tensor) -> tuple[Tensor, Tensor]:
+        window, mean = _window_and_mean(volumes, first_voxels(cells), range(-1, 3), rays.features[0])
+        known = torch.cat([*rays.through(cells), mean], 1)
         features = self.rays(known).add_(_of_contrast(self.window, window)).relu_()
         return self.scores(features) + _of_contrast(self.direct, window), features
 
@@ -51,7 +55,7 @@ class _Round(nn.Module):
 
     def forward(self, state: Tensor, rows: Tensor) -> Tensor:
         messages = functional.pad(self.speak(state), (0, 0, 1, 0))
-        return in_chunks(partial(self._step, messages), state, rows, rows=_CHUNK_ROWS)[0]
+        return in_chunks(partial(self._step, messages), state, rows, rows=CHUNK_ROWS)[0]
 
     def _step(self, messages: Tensor, state: Tensor, rows: Tensor) -> tuple[Tensor]:
         heard = self.hear(gather_neighbours(messages, rows)).add_(state).relu_()
@@ -59,13 +63,11 @@ class _Round(nn.Module):
 
 
 class CellRounds(nn.ModuleList):
-    """Messages among cells travel twice as far as among voxels, and tell a speck from a vessel."""
-
     def __init__(self, width: int, message: int, rounds: int) -> None:
         super().__init__(_Round(width, message) for _ in range(rounds))
 
     def forward(self, state: Tensor, cells: Tensor, shape: Sequence[int]) -> Tensor:
-        rows = _neighbour_rows(cells, shape)
+        rows = Neighbourhood(cells, shape).rows()
         for step in self:
             state = step(state, rows)
         return state
@@ -81,27 +83,75 @@ class VoxelHead(nn.Module):
         self.mix = nn.Linear(width, width)
         self.rounds = nn.ModuleList(_Round(width, message) for _ in range(rounds))
         self.logit = nn.Linear(width, 1)
+        self.reach = math.ceil(rounds / CELL)  # How many cells its messages cross.
 
-    def forward(self, volume: Tensor, voxels: Tensor, cell_features: Tensor, owners: Tensor) -> list[Tensor]:
-        """Logits for `(N, 3)` voxels: the last alone, or in training those before each round too."""
-        rows = _neighbour_rows(voxels, volume.shape)
-        (state,) = in_chunks(partial(self._embed, volume, cell_features), voxels, owners, rows=_CHUNK_ROWS)
+    def forward(self, volumes: Volumes, cells: Tensor, features: Tensor, passes: Tensor) -> Decided:
+        """For those voxels of each cell that `passes`, `(N, 8)`, picks."""
+        owners, corners = (passes & volumes.corners(cells)[1]).nonzero().unbind(1)
+        voxels = first_voxels(cells).index_select(0, owners) + corner_steps(corners)
+        rows = Neighbourhood(voxels, volumes.shape).rows()
+        (state,) = in_chunks(partial(self._embed, volumes, features), voxels, owners, rows=CHUNK_ROWS)
         logits = []
         for step in self.rounds:
             if self.training:
                 logits.append(self.logit(state)[:, 0])
             state = step(state, rows)
-        return [*logits, self.logit(state)[:, 0]]
+        return volumes.positions(voxels), [*logits, self.logit(state)[:, 0]]
 
-    def _embed(self, volume: Tensor, cell_features: Tensor, voxels: Tensor, owners: Tensor) -> tuple[Tensor]:
-        window = windows(volume, voxels, range(-2, 3))
-        known = torch.cat([cell_features.index_select(0, owners), window.mean(1, keepdim=True)], 1)
+    def _embed(self, volumes: Volumes, features: Tensor, voxels: Tensor, owners: Tensor) -> tuple[Tensor]:
+        window, mean = _window_and_mean(volumes, voxels, range(-2, 3), features)
+        known = torch.cat([features.index_select(0, owners), mean], 1)
         return (self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_()),)
 
 
-def _neighbour_rows(places: Tensor, shape: Sequence[int]) -> Tensor:
-    around = Neighbourhood(places, shape)
-    return in_chunks(around.rows_around, around.places, rows=_CHUNK_ROWS)[0]
+class CornerHead(nn.Module):
+    """Decides a cell's eight voxels at once, from its features, the 6×6×6 voxels around, and its neighbours.
+
+    That takes a fifth of the rows that `VoxelHead` does, and messages travel twice as far.
+    """
+
+    def __init__(self, cell_features: int, width: int, message: int, reaches: Sequence[int]) -> None:
+        super().__init__()
+        self.window = nn.Linear(6**3, width)
+        self.cell = nn.Linear(cell_features + 1, width)
+        self.mix = nn.Linear(width, width)
+        self.rounds = nn.ModuleList(_Round(width, message) for _ in reaches)
+        self.detail = nn.Linear(6**3, width)
+        self.settle = nn.Linear(width, width)
+        self.logits = nn.Linear(width, CELL**3)
+        self.early = nn.Linear(width, CELL**3)
+        self.reaches, self.reach = reaches, sum(reaches)
+
+    def forward(self, volumes: Volumes, cells: Tensor, features: Tensor, passes: Tensor) -> Decided:
+        """For all voxels of the cells in which `passes`, `(N, 8)`, picks any."""
+        held = passes.any(1).nonzero()[:, 0]
+        cells, features = cells.index_select(0, held), features.index_select(0, held)
+        shape = [volumes.shape[0], *((size + 1) // CELL for size in volumes.shape[1:])]
+        around = Neighbourhood(cells, shape, max(self.reaches))
+        rows = {reach: around.rows(reach) for reach in set(self.reaches)}
+        state, detail = in_chunks(partial(self._embed, volumes), cells, features, rows=CHUNK_ROWS)
+        logits = [self.early(state)] if self.training else []
+        for step, reach in zip(self.rounds, self.reaches, strict=True):
+            state = step(state, rows[reach])
+        logits.append(self.early(state) + self.logits(self.settle(state).add_(detail).relu_()))
+        positions, is_inside = volumes.corners(cells)
+        inside = is_inside.flatten().nonzero()[:, 0]
+        positions, *logits = (each.flatten().gather(0, inside) for each in (positions, *logits))
+        return positions, logits
+
+    def _embed(self, volumes: Volumes, cells: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        window, mean = _window_and_mean(volumes, first_voxels(cells), range(-2, 4), features)
+        known = torch.cat([features, mean], 1)
+        state = self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_())
+        return state, _of_contrast(self.detail, window)
+
+
+def _window_and_mean(
+    volumes: Volumes, origins: Tensor, offsets: range, like: Tensor
+) -> tuple[Tensor, Tensor]:
+    """In the precision of `like`, so that no layer need cast them."""
+    window = volumes.windows(origins, offsets)
+    return window.to(like.dtype), window.mean(1, keepdim=True).to(like.dtype)
 
 
 def _of_contrast(layer: nn.Linear, window: Tensor) -> Tensor:

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from angiolift.networks.lift.network import REJECTED, LiftNet, Stages
-from angiolift.networks.lift.rays import cell_maxima
+from angiolift.networks.lift.volumes import Volumes
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 _VOXEL_GATE_WEIGHT, _EARLY_ROUND_WEIGHT = 0.3, 0.15  # Beside 1 for the cells' gate and for the last logits.
-_LAST_MISS = 2.0  # What a missed voxel weighs, in false alarms, once it has passed both gates.
+_LAST_MISS = 1.4  # What a missed voxel weighs, in false alarms, once it has passed both gates.
 _FEWEST_COUNTED = 1000  # A handful of voxels must not weigh as much as a whole patch.
 
 
@@ -26,42 +26,52 @@ class LiftLoss(nn.Module):
     A gate that weighs a miss `w` times a false alarm learns to pass what has a chance of 1 in `w`.
 
     Args:
-        last: Any loss of logits and labels `(1, 1, X, Y, Z)`, to judge the last logits instead.
+        last: Any loss of logits and labels `(B, 1, X, Y, Z)`, to judge the last logits instead.
     """
 
     def __init__(self, cell_miss: float = 60.0, voxel_miss: float = 30.0, last: Loss | None = None) -> None:
         super().__init__()
         self.cell_miss, self.voxel_miss, self.last = cell_miss, voxel_miss, last
 
-    def forward(self, outputs: list[Stages], labels: Tensor) -> Tensor:
-        return torch.stack(
-            [self._one(*pair) for pair in zip(outputs, labels[:, 0].float(), strict=True)]
-        ).mean()
-
-    def _one(self, stages: Stages, label: Tensor) -> Tensor:
-        loss = _cross_entropy(stages.ray_scores, cell_maxima(label), self.cell_miss)
-        loss = loss + _VOXEL_GATE_WEIGHT * _cross_entropy(
-            stages.sifted_scores, label.take(stages.sifted_positions), self.voxel_miss
+    def forward(self, stages: Stages, labels: Tensor) -> Tensor:
+        labels = labels.float()
+        cells = Volumes(labels[:, 0]).cell_maxima()
+        loss = _cross_entropy(stages.ray_scores, cells, self.cell_miss).sum() / max(
+            cells[0].numel(), _FEWEST_COUNTED
         )
-        truth = label.take(stages.positions)
+        sifted, passed = (_Voxels(labels, each) for each in (stages.sifted_positions, stages.positions))
+        loss = loss + _VOXEL_GATE_WEIGHT * sifted.cross_entropy(stages.sifted_scores, self.voxel_miss)
         *early, logits = stages.logits
         for each in early:
-            loss = loss + _EARLY_ROUND_WEIGHT * _dice_and_cross_entropy(each, truth)
+            loss = loss + _EARLY_ROUND_WEIGHT * passed.dice_and_cross_entropy(each)
         if self.last is None:
-            return loss + _dice_and_cross_entropy(logits, truth)
-        dense = label.new_full((label.numel(),), REJECTED).scatter(0, stages.positions, logits.float())
-        return loss + self.last(dense.view(1, 1, *label.shape), label[None, None]).mean()
+            return (loss + passed.dice_and_cross_entropy(logits)) / len(labels)
+        dense = labels.new_full((labels.numel(),), REJECTED).scatter(0, stages.positions, logits.float())
+        return loss / len(labels) + self.last(dense.view(labels.shape), labels).mean()
 
 
-def _dice_and_cross_entropy(logits: Tensor, truth: Tensor) -> Tensor:
-    chance = logits.float().sigmoid()
-    dice = (2 * (chance * truth).sum() + 1) / (chance.sum() + truth.sum() + 1)
-    return 1 - dice + _cross_entropy(logits, truth, _LAST_MISS)
+class _Voxels:
+    """Some voxels of a batch. Its losses are sums over the volumes, so that each weighs the same."""
+
+    def __init__(self, labels: Tensor, positions: Tensor) -> None:
+        self._truth, self._owners = labels.take(positions), positions // labels[0].numel()
+        self._volumes = len(labels)
+        self._counts = self._sums(torch.ones_like(self._truth)).clamp(min=_FEWEST_COUNTED)
+
+    def cross_entropy(self, scores: Tensor, miss: float) -> Tensor:
+        return (self._sums(_cross_entropy(scores, self._truth, miss)) / self._counts).sum()
+
+    def dice_and_cross_entropy(self, logits: Tensor) -> Tensor:
+        chance = logits.float().sigmoid()
+        dice = (2 * self._sums(chance * self._truth) + 1) / (self._sums(chance + self._truth) + 1)
+        return (1 - dice).sum() + self.cross_entropy(logits, _LAST_MISS)
+
+    def _sums(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self._volumes).index_add(0, self._owners, values)
 
 
-def _cross_entropy(scores: Tensor, truth: Tensor, miss: float = 1.0) -> Tensor:
-    weight = torch.tensor(miss, device=scores.device)
-    total = functional.binary_cross_entropy_with_logits(
-        scores.float(), truth, pos_weight=weight, reduction="sum"
+def _cross_entropy(scores: Tensor, truth: Tensor, miss: float) -> Tensor:
+    weight = torch.full((), miss, device=scores.device)
+    return functional.binary_cross_entropy_with_logits(
+        scores.float(), truth, pos_weight=weight, reduction="none"
     )
-    return total / max(truth.numel(), _FEWEST_COUNTED)

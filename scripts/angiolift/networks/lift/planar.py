@@ -19,16 +19,16 @@ class PlanarUNet(nn.Module):
     It has no normalisation layer, so a pixel's features never depend on the rest of the batch.
     """
 
-    def __init__(self, in_channels: int, features: Sequence[int]) -> None:
+    def __init__(self, in_channels: int, features: Sequence[int], stride: int = 1) -> None:
         super().__init__()
-        self.first = _convolution(in_channels, features[0])
+        self.first = _convolution(in_channels, features[0], stride)
         self.down = nn.ModuleList(_convolution(fine, coarse, 2) for fine, coarse in pairwise(features))
         self.bottom = _convolution(features[-1], features[-1])
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(features))
         self.up = nn.ModuleList(_convolution(fine, fine) for fine in features[:-1])
 
     def forward(self, images: Tensor, context: Tensor | None = None) -> Tensor:
-        """Features for each pixel. `context` is added at the second level, of half the size."""
+        """Features for each `stride` × `stride` pixels. `context` is added at the second level."""
         skips = [self.first(images)]
         for down in self.down:
             skips.append(down(skips[-1]))

@@ -1,4 +1,4 @@
-"""Reading the surroundings of a list of voxels, with no dense 3D feature map."""
+"""Reading the neighbours of a list of voxels or cells, with no dense 3D feature map."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,46 +7,44 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from angiolift.chunks import allocate, in_chunks
+
 NEIGHBOURS = 27
+CHUNK_ROWS = 4096
 _PAGE = 8
 
 
-def windows(volume: Tensor, origins: Tensor, offsets: range) -> Tensor:
-    """The cube of values at `offsets` from each of `(N, 3)` origins, as `(N, K**3)`. Edges repeat."""
-    steps = torch.arange(offsets.start, offsets.stop, offsets.step, device=volume.device)[:, None]
-    x, y, z = ((origins[:, axis] + steps).clamp(0, volume.shape[axis] - 1) for axis in range(3))
-    # The long axis goes last, where it vectorises.
-    rows = (x[:, None] * volume.shape[1] + y) * volume.shape[2]
-    index = (rows[:, :, None] + z).flatten(0, 2)
-    if torch.compiler.is_exporting():  # ONNX would copy the volume for each row.
-        return volume.flatten().gather(0, index.flatten()).view_as(index).T
-    return volume.reshape(1, -1).expand(index.shape[0], -1).gather(1, index).T
-
-
 class Neighbourhood:
-    """Finds, for voxels of a list, the rows of their 27 neighbours. Rows count from 1, and 0 is absent.
+    """Finds, for `(N, 4)` places of a batch, the rows of their 27 neighbours. Rows count from 1; 0 is absent.
 
-    The table has two levels, like a page table, to cost half a byte for each voxel of the volume.
+    The table has two levels, like a page table, to cost half a byte for each place of the batch.
     """
 
-    def __init__(self, voxels: Tensor, shape: Sequence[int]) -> None:
-        size_x, size_y, size_z = (size + 2 for size in shape)  # A margin keeps rows from wrapping round.
-        self.places = ((voxels[:, 0] + 1) * size_y + voxels[:, 1] + 1) * size_z + voxels[:, 2] + 1
-        step = torch.arange(-1, 2, device=voxels.device)
-        self._offsets = ((step[:, None, None] * size_y + step[:, None]) * size_z + step).flatten()
-        rows = torch.arange(1, voxels.shape[0] + 1, dtype=torch.int32, device=voxels.device)
-        # Any one voxel of a page lends the page its row.
-        pages = rows.new_zeros(size_x * size_y * size_z // _PAGE + 1)
-        self._pages = pages.scatter_(0, self.places // _PAGE, rows)
-        entries = rows.new_zeros((voxels.shape[0] + 1) * _PAGE)
-        self._entries = entries.scatter_(0, self._entry(self.places), rows)
+    def __init__(self, places: Tensor, shape: Sequence[int], farthest: int = 1) -> None:
+        # A margin keeps rows from wrapping round.
+        size_x, self._size_y, self._size_z = (size + 2 * farthest for size in shape[1:])
+        x, y, z = (places[:, 1:] + farthest).unbind(1)
+        self._places = ((places[:, 0] * size_x + x) * self._size_y + y) * self._size_z + z
+        rows = torch.arange(1, places.shape[0] + 1, dtype=torch.int32, device=places.device)
+        # Any one place of a page lends the page its row.
+        pages = allocate((shape[0] * size_x * self._size_y * self._size_z // _PAGE + 1,), rows).zero_()
+        self._pages = pages.scatter_(0, self._places // _PAGE, rows)
+        entries = rows.new_zeros((places.shape[0] + 1) * _PAGE)
+        self._entries = entries.scatter_(0, self._entry(self._places), rows)
+
+    def rows(self, reach: int = 1, first: int | None = None) -> Tensor:
+        """`(N, 27)`, of the neighbours that lie `reach` away: for all places, or for the `first` so many."""
+        step = reach * torch.arange(-1, 2, device=self._places.device)
+        offsets = ((step[:, None, None] * self._size_y + step[:, None]) * self._size_z + step).flatten()
+
+        def around(places: Tensor) -> tuple[Tensor]:
+            entries = self._entry((places[:, None] + offsets).flatten())
+            return (self._entries.gather(0, entries).view(-1, NEIGHBOURS),)
+
+        return in_chunks(around, self._places[:first], rows=CHUNK_ROWS)[0]
 
     def _entry(self, places: Tensor) -> Tensor:
         return self._pages.gather(0, places >> 3).long() * _PAGE + (places & (_PAGE - 1))
-
-    def rows_around(self, places: Tensor) -> tuple[Tensor]:
-        around = (places[:, None] + self._offsets).flatten()
-        return (self._entries.gather(0, self._entry(around)).view(-1, NEIGHBOURS),)
 
 
 def gather_neighbours(table: Tensor, rows: Tensor) -> Tensor:

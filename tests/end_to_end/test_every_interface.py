@@ -1,4 +1,4 @@
-"""One scan in every form that users bring, and every kind of bad scan, through every door."""
+"""One scan in every form that users bring, and every kind of bad scan, through every interface."""
 
 import itertools
 import json
@@ -115,7 +115,7 @@ def by_evaluation(dataset, output):
     run_config("evaluate.yaml", dataset_dir=dataset, output_dir=output)
 
 
-FOLDER_DOORS = [(by_command, "masks.csv"), (by_inference, "masks.csv"), (by_evaluation, "metrics.csv")]
+FOLDER_INTERFACES = [(by_command, "masks.csv"), (by_inference, "masks.csv"), (by_evaluation, "metrics.csv")]
 
 
 @pytest.fixture(scope="module")
@@ -132,16 +132,16 @@ def test_every_form_gives_the_clean_files_mask(expected):
         assert dice(read_label(mask, clean).voxels, clean.voxels) >= least, name
 
 
-@pytest.mark.parametrize(("door", "table"), FOLDER_DOORS)
-def test_a_folder_gives_the_functions_masks(good, expected, tmp_path, capsys, door, table):
-    door(good, tmp_path)
+@pytest.mark.parametrize(("interface", "table"), FOLDER_INTERFACES)
+def test_a_folder_gives_the_functions_masks(good, expected, tmp_path, capsys, interface, table):
+    interface(good, tmp_path)
     rows = {row["name"]: row for row in read_table(tmp_path / table)}
     assert rows.keys() == expected.keys()
     for name, row in rows.items():
         mask = read_label(tmp_path / row["mask"])
         np.testing.assert_array_equal(mask.voxels, expected[name].dataobj, name)
         np.testing.assert_allclose(mask.affine, read_scan(row["source"]).affine, atol=1e-4)
-    if door is by_evaluation:
+    if interface is by_evaluation:
         assert np.ptp([float(row["dice"]) for row in rows.values()]) < 0.01
     said = "".join(capsys.readouterr())
     assert "NaN or infinite" in said
@@ -177,11 +177,11 @@ def test_one_bad_scan_is_refused_by_name_and_leaves_nothing(bad, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("door", "table"), FOLDER_DOORS)
-def test_a_folder_lists_each_bad_scan_with_its_cause(bad, tmp_path, door, table):
+@pytest.mark.parametrize(("interface", "table"), FOLDER_INTERFACES)
+def test_a_folder_lists_each_bad_scan_with_its_cause(bad, tmp_path, interface, table):
     folder, causes = bad
     with pytest.raises(SystemExit, match=f"0 done, 0 skipped, {len(causes)} failed"):
-        door(folder, tmp_path)
+        interface(folder, tmp_path)
     for row in read_table(tmp_path / table):
         assert causes[row["name"]] in row["cause"].partition(f"{row['source']}: ")[2]
     assert not list(tmp_path.rglob("*.nii.gz"))

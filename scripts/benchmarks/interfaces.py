@@ -1,8 +1,8 @@
-"""Every door beside the Python function, from a file to a written mask, in one run.
+"""Every interface beside the Python function, from a file to a written mask, in one run.
 
-python -m scripts.benchmarks.doors SMALL_SCAN LARGER_SCAN... [--only doors cold folder] [--workspace FOLDER]
+python -m scripts.benchmarks.interfaces SMALL_SCAN LARGER_SCAN... [--only interfaces cold folder]
 
-Start-up is what a door takes for a tiny scan, once its imports are done. It is taken off each time.
+Start-up is what an interface takes for a tiny scan, once its imports are done. It is taken off each time.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from angiolift.pipeline.grid import NetworkGrid
 from angiolift.pipeline.segmenter import Segmenter
 from scripts.benchmarks.timing import command, print_row, quietly, seconds_each
 
-Door = Callable[[Path, Path], object]  # From a set of one scan, into an empty folder.
+Interface = Callable[[Path, Path], object]  # From a set of one scan, into an empty folder.
 PORT = 8765
 
 
@@ -74,7 +74,7 @@ def by_onnx(session: onnxruntime.InferenceSession, one: Path, output: Path) -> N
 
 
 @contextmanager
-def label_server(studies: Path, workspace: Path) -> Iterator[Door]:
+def label_server(studies: Path, workspace: Path) -> Iterator[Interface]:
     session = requests.Session()
     session.trust_env = False  # No proxy.
 
@@ -108,12 +108,12 @@ def set_of_one(path: Path, work: Path) -> Path:
     return one
 
 
-def through(door: Door, one: Path) -> None:
+def through(interface: Interface, one: Path) -> None:
     with tempfile.TemporaryDirectory() as output, quietly():
-        door(one, Path(output))
+        interface(one, Path(output))
 
 
-def door_rows(scans: list[Path], work: Path, workspace: Path) -> None:
+def interface_rows(scans: list[Path], work: Path, workspace: Path) -> None:
     head_phantom(0, spacing=1.0, shape=(24, 24, 24)).scan().to_filename(work / "tiny.nii")
     with quietly():
         tiny, *sets = (set_of_one(path, work) for path in (work / "tiny.nii", *scans))
@@ -121,7 +121,7 @@ def door_rows(scans: list[Path], work: Path, workspace: Path) -> None:
     settings = onnxruntime.SessionOptions()
     settings.enable_mem_pattern = False
     with label_server(work / "studies", workspace) as by_label:
-        doors: dict[str, Door] = {
+        interfaces: dict[str, Interface] = {
             "Python": by_python,
             "Command": by_command,
             "Inference config": partial(by_config, "inference.yaml", "images"),
@@ -131,11 +131,13 @@ def door_rows(scans: list[Path], work: Path, workspace: Path) -> None:
             "Evaluation config": partial(by_config, "evaluate.yaml", ""),
         }
         start_up, *totals = (
-            np.array(seconds_each([partial(through, door, one) for door in doors.values()], repeats))
+            np.array(
+                seconds_each([partial(through, interface, one) for interface in interfaces.values()], repeats)
+            )
             for one, repeats in zip((tiny, *sets), (7, 7, *[3] * (len(sets) - 1)), strict=True)
         )
     print_row("Interface", "Start-up", *(one.name for one in sets))
-    for index, name in enumerate(doors):
+    for index, name in enumerate(interfaces):
         peer = 0 if index < 5 else 5
         nets = [total - start_up for total in totals]
         print_row(
@@ -184,13 +186,13 @@ def _segment_folder(folder: Path, output: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, nargs="+")
-    parser.add_argument("--only", nargs="+", default=["doors", "cold", "folder"])
+    parser.add_argument("--only", nargs="+", default=["interfaces", "cold", "folder"])
     parser.add_argument("--workspace", type=Path, help="MONAI Label's, to keep its installation")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        if "doors" in options.only:
-            door_rows(options.scans, scratch, options.workspace or scratch / "workspace")
+        if "interfaces" in options.only:
+            interface_rows(options.scans, scratch, options.workspace or scratch / "workspace")
         if "cold" in options.only:
             cold_rows(options.scans[0], scratch)
         if "folder" in options.only:
