@@ -4,7 +4,7 @@
 dataset_dir: null  # A folder or datalist of scans and labels. With none, training runs on phantoms.
 datalist: null  # In its place, a list of {image: PATH, label: PATH}.
 phantom_share: null  # With scans: the share of patches that are phantoms. 0
-tissue_scan: null  # A raw time-of-flight head, whose tissue and vessels half of the phantoms take.
+tissue_scan: null  # A raw time-of-flight head, from which most phantoms are then cut.
 output_dir: null  # A new folder under runs/.
 architecture: null  # That of init_from, or else the first recipe.
 init_from: null  # `shipped`, or a run folder, to start from its weights.

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from nibabel import Nifti1Image
 
 import angiolift
 from angiolift.networks import ARCHITECTURES
@@ -24,7 +25,8 @@ def test_the_operators_agree():
 
 @pytest.mark.parametrize("spacing", [0.6, 1.8])
 def test_the_masks_agree(spacing):
-    scan = head_phantom(0, spacing=spacing, shape=(96, 90, 64)).scan()
+    made = head_phantom(0, spacing=spacing, shape=(96, 91, 64))
+    scan = Nifti1Image(made.image.astype("uint16"), made.affine).as_reoriented([[2, 1], [1, -1], [0, 1]])
     assert dice(*(angiolift.segment(scan, device=device).get_fdata() for device in ("cpu", "cuda"))) > 0.99
 
 

@@ -36,7 +36,8 @@ def file_works(scan: Scan, mask: Nifti1Image, work: Path) -> Works:
     works: Works = {}
     theirs = sitk.GetImageFromArray(np.asarray(mask.dataobj).T)
     for suffix in FORMATS:
-        save_mask(scan.on_grid(scan.voxels), path := work / f"scan{suffix}", scan=scan)
+        # Asked for a.nii.gz, ITK reads a.nii if that lies beside it.
+        save_mask(scan.on_grid(scan.voxels), path := work / f"scan{len(suffix)}{suffix}", scan=scan)
         works[f"Read {suffix}"] = [partial(read_scan, path), partial(sitk.ReadImage, path)]
     for suffix in FORMATS:
         works[f"Write {suffix}"] = [

@@ -43,8 +43,9 @@ def _in_each_format(series: Path, folder: Path) -> Iterator[tuple[str, Path]]:
             image.save_as(folder / name / file.name)
         yield f"DICOM, {name}", folder / name
     image = _itk_image(series)
-    for suffix in ".nii", ".nii.gz":
-        sitk.WriteImage(image, path := folder / f"scan{suffix}")
+    # Asked for a.nii.gz, ITK reads a.nii if that lies beside it.
+    for name, suffix in ("plain", ".nii"), ("zipped", ".nii.gz"):
+        sitk.WriteImage(image, path := folder / f"{name}{suffix}")
         yield suffix, path
     for suffix in ".nrrd", ".mha":
         for is_compressed in False, True:

@@ -25,7 +25,8 @@ RUNS: dict[str, tuple[str, float, list[str]]] = {
     "lift-4": ("bullitt", 4, []),
     "lift-10": ("bullitt", 10, []),
     "lift-20": ("bullitt", 20, []),
-    "fine-tune-3": ("three", 3, ["--init_from", "shipped"]),
+    "fine-tune-20": ("bullitt", 20, ["--init_from", "shipped"]),
+    "fine-tune-one": ("one", 3, ["--init_from", "shipped"]),
     "neck-lift": ("neck", 5, []),
     "painted-4": ("painted-bullitt", 4, []),
     "neck-painted": ("painted-neck", 5, []),
@@ -50,12 +51,11 @@ def data_for(kind: str, bullitt: Path, work: Path) -> tuple[Path, Path]:
             if not (work / name).exists():
                 angiolift("phantoms", "neck", "--output", work / name, "--count", count, "--seed", seed)
         return work / "neck", work / "unseen-necks"
-    if kind == "three":
+    if kind == "one":
         for part in ("images", "labels"):
-            (work / "three" / part).mkdir(parents=True, exist_ok=True)
-            for path in sorted((bullitt / "train" / part).iterdir())[:3]:
-                shutil.copy(path, work / "three" / part)
-        return work / "three", bullitt / "val"
+            (work / kind / part).mkdir(parents=True, exist_ok=True)
+            shutil.copy(min((bullitt / "train" / part).iterdir()), work / kind / part)
+        return work / kind, bullitt / "val"
     return bullitt, bullitt / "val"
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -57,6 +58,8 @@ def test_stored_values_read_like_the_normalised_volume(monkeypatch, request, dty
     whole = Volumes(normalise(stored, levels, flipped)[None])
     origins = torch.ones(whole.shape).nonzero()
     torch.testing.assert_close(lazy.cell_maxima(), whole.cell_maxima())
+    twice = replace(lazy, stored=stored.expand(2, *stored.shape))  # A batch takes the way that a GPU does.
+    torch.testing.assert_close(twice.cell_maxima()[1:], whole.cell_maxima())
     torch.testing.assert_close(*(each.windows(origins, range(-1, 3)) for each in (lazy, whole)))
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from angiolift import InputError
-from angiolift.pipeline.model import SHIPPED, load_model
+from angiolift.pipeline.model import SHIPPED, load_model, recent_model, save_model
 
 
 @pytest.fixture
@@ -69,3 +69,13 @@ def test_missing_cut_or_broken_weights_are_refused(run):
     (run / "model.pt").unlink()
     with pytest.raises(InputError, match=r"no model\.pt"):
         load_model(run)
+
+
+def test_the_recent_model_is_loaded_again_once_its_files_change(tmp_path):
+    model, cpu = load_model(), torch.device("cpu")
+    weights = model.network.state_dict()
+    save_model(tmp_path, weights, model.info)
+    first = recent_model(tmp_path, cpu)
+    assert recent_model(tmp_path, cpu) is first
+    save_model(tmp_path, {name: 2 * value for name, value in weights.items()}, model.info)
+    assert recent_model(tmp_path, cpu).digest != first.digest

@@ -28,3 +28,12 @@ def test_it_learns_every_layer_and_resumes_exactly():
     resumed.load_state_dict(copy.deepcopy(optimizer.state_dict()))
     step(network, optimizer), step(twin, resumed)
     assert all(map(torch.equal, network.parameters(), twin.parameters()))
+
+
+def test_mixed_precision_skips_a_step_whose_gradient_overflowed():
+    layer, scaler = torch.nn.Linear(8, 8), torch.amp.GradScaler("cpu")
+    before, optimizer = layer.weight.clone(), Muon(layer.parameters(), 0.02, fused=True)
+    scaler.scale(layer(torch.full((8,), 1e38)).sum()).backward()
+    scaler.unscale_(optimizer)
+    scaler.step(optimizer)
+    assert torch.equal(layer.weight, before)

@@ -31,7 +31,7 @@ class PhantomStream:
     """Heads and pieces of heads at 0.3 to 1.5 mm. They are quickest when asked for in order.
 
     Args:
-        real: Half of the scenes then have its tissue and vessels.
+        real: Most scenes then have its tissue and vessels.
         batch_size: So many samples in a row have one shape.
     """
 

@@ -1,5 +1,7 @@
 """Faint vessels come in pieces. Join those that doubtful voxels link, and drop the specks that stay alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from scipy.sparse import coo_array, csgraph
@@ -9,7 +11,7 @@ from angiolift.networks.lift.sparse import Neighbourhood
 _DOUBTFUL = -4.0  # A lower logit links nothing.
 _LONGEST_LINK = 24.0  # Each voxel of a link costs 1, and what its logit lacks of 0.
 _LEAST_EVIDENCE = 12.0  # The sum of a piece's logits. A speck of a few unsure voxels has less.
-_JUST = 0.05  # So that a threshold other than one half undoes these changes.
+JUST = 0.05  # So that a threshold other than one half undoes these changes.
 _CHUNK = 1 << 18
 
 
@@ -32,17 +34,21 @@ def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np
         return result
     sure, doubtful = (each.take(places.take(each).argsort()) for each in (sure, doubtful))
     voxels = np.unravel_index(places.take(np.concatenate([doubtful, sure])), shape)
-    piece = _pieces([axis[len(doubtful) :] for axis in voxels], shape)
-    listed = torch.from_numpy(np.stack([np.zeros_like(voxels[0]), *voxels])).T
-    rows = Neighbourhood(listed, (1, *shape)).rows(first=len(doubtful)).numpy()
+    piece = pieces_of([axis[len(doubtful) :] for axis in voxels], shape)
+    rows = Neighbourhood(in_batch(voxels), (1, *shape)).rows(of=slice(len(doubtful))).numpy()
     links, owners, group = _links(rows, 1 - logits.take(doubtful), piece)
     is_speck = (np.bincount(group[piece], logits.take(sure), len(group)) < _LEAST_EVIDENCE)[group]
-    result[doubtful[links[~is_speck[owners]]]] = _JUST
-    result[sure[is_speck[piece]]] = -_JUST
+    result[doubtful[links[~is_speck[owners]]]] = JUST
+    result[sure[is_speck[piece]]] = -JUST
     return result
 
 
-def _pieces(voxels: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+def in_batch(voxels: Sequence[np.ndarray]) -> torch.Tensor:
+    """`(N, 4)` places in a batch of one, from their x, y and z."""
+    return torch.from_numpy(np.stack([np.zeros_like(voxels[0]), *voxels])).T
+
+
+def pieces_of(voxels: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """The 26-connected piece of each of sorted voxels, found among their runs along Z, which are fewer."""
     size_y, size_z = shape[1] + 1, shape[2] + 1  # A margin keeps rows from wrapping round.
     keys = (voxels[0] * size_y + voxels[1]) * size_z + voxels[2]

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from angiolift.networks.lift.network import LiftNet
+from angiolift.chunks import allocate
+from angiolift.networks.lift.network import REJECTED, LiftNet
 from angiolift.networks.lift.volumes import Volumes
 from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.levels import AIR
@@ -18,6 +19,9 @@ _WINDOWS_AT_ONCE = 4
 @torch.no_grad()
 def predict(network: Callable[[Tensor], Tensor], volumes: Tensor, info: ModelInfo) -> Tensor:
     """Logits for `(B, 1, X, Y, Z)`, got as the network's model describes."""
+    if isinstance(network, LiftNet) and not network.training:
+        found = [sparse_logits(network, Volumes(volume), info) for volume in volumes]
+        return filled_out(found, volumes.shape[2:], volumes)[:, None]
     with _precision(volumes, info):
         logits = network(volumes) if info.window is None else slide(network, volumes, info.window)
     if logits.dtype == torch.bfloat16:  # NumPy has no such type.
@@ -41,8 +45,17 @@ def sparse_logits(network: LiftNet, volume: Volumes, info: ModelInfo) -> tuple[n
     if not info.joins_pieces:
         return places, logits
     from angiolift.pipeline.joining import joined
+    from angiolift.pipeline.lumps import without_lumps
 
-    return places, joined(places, logits, volume.shape[1:])
+    return places, without_lumps(places, joined(places, logits, volume.shape[1:]), volume)
+
+
+def filled_out(found: Sequence[tuple[np.ndarray, np.ndarray]], shape: Sequence[int], like: Tensor) -> Tensor:
+    """`(B, X, Y, Z)` from each volume's `sparse_logits`, on the device of `like`."""
+    dense = allocate((len(found), *shape), like.new_empty(0, dtype=torch.float32)).fill_(REJECTED)
+    for volume, sparse in zip(dense, found, strict=True):
+        volume.put_(*(torch.from_numpy(each).to(like.device) for each in sparse))
+    return dense
 
 
 def _precision(volumes: Tensor, info: ModelInfo) -> torch.autocast:

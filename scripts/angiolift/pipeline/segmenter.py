@@ -12,13 +12,13 @@ from torch import Tensor
 
 from angiolift.errors import InputError
 from angiolift.io import Scan, places_of, read_scan
-from angiolift.networks.lift.network import REJECTED, LiftNet
+from angiolift.networks.lift.network import LiftNet
 from angiolift.pipeline.device import choose_device
 from angiolift.pipeline.doubts import as_warnings, verdict_on
 from angiolift.pipeline.levels import Levels
 from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volumetric_model, recent_model
 from angiolift.pipeline.plausibility import Verdict
-from angiolift.pipeline.predict import predict, sparse_logits
+from angiolift.pipeline.predict import filled_out, predict, sparse_logits
 from angiolift.pipeline.resampling import same_place, shape_within, to_ras_grid, voxel_size
 from angiolift.pipeline.steps import as_tensor
 
@@ -66,12 +66,11 @@ class Segmenter:
             return self.finish(scan, logits, item["affine"], probabilities)
         volume, affine, levels = self.model.preprocessing.lazily(item)
         shape, (places, found) = volume.shape[1:], sparse_logits(network, volume, info)
-        del volume
         if shape == axes.shape and same_place(affine, axes.affine) and not probabilities:
             return self._marked(scan, np.unravel_index(places[found > self._cut], shape), levels=levels)
-        dense = np.full(shape, REJECTED, np.float32)
-        dense.put(places, found)
-        return self.finish(scan, torch.from_numpy(dense).to(self.device), affine, probabilities)
+        logits = filled_out([(places, found)], shape, volume.stored)[0]
+        del volume
+        return self.finish(scan, logits, affine, probabilities)
 
     def admit(self, scan: Scan) -> Scan:
         """Refuse, by its header, a scan that the model cannot know."""

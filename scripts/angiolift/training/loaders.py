@@ -33,7 +33,7 @@ class MixedLoader:
     A draw depends only on the seed, the rank and its number, so runs repeat and resume.
 
     Args:
-        workers: Processes that make the batches. A GPU needs them for phantoms; a divisor of 48 is fastest.
+        workers: Processes that make the batches. With a divisor of 48, no two draw the same phantom scene.
     """
 
     def __init__(

@@ -12,6 +12,7 @@ from angiolift.chunks import allocate, in_chunks
 NEIGHBOURS = 27
 CHUNK_ROWS = 4096
 _PAGE = 8
+_ALL = slice(None)
 
 
 class Neighbourhood:
@@ -32,8 +33,8 @@ class Neighbourhood:
         entries = rows.new_zeros((places.shape[0] + 1) * _PAGE)
         self._entries = entries.scatter_(0, self._entry(self._places), rows)
 
-    def rows(self, reach: int = 1, first: int | None = None) -> Tensor:
-        """`(N, 27)`, of the neighbours that lie `reach` away: for all places, or for the `first` so many."""
+    def rows(self, reach: int = 1, of: slice = _ALL) -> Tensor:
+        """`(N, 27)`, of the neighbours that lie `reach` away: for all places, or a slice `of` them."""
         step = reach * torch.arange(-1, 2, device=self._places.device)
         offsets = ((step[:, None, None] * self._size_y + step[:, None]) * self._size_z + step).flatten()
 
@@ -41,7 +42,7 @@ class Neighbourhood:
             entries = self._entry((places[:, None] + offsets).flatten())
             return (self._entries.gather(0, entries).view(-1, NEIGHBOURS),)
 
-        return in_chunks(around, self._places[:first], rows=CHUNK_ROWS)[0]
+        return in_chunks(around, self._places[of], rows=CHUNK_ROWS)[0]
 
     def _entry(self, places: Tensor) -> Tensor:
         return self._pages.gather(0, places >> 3).long() * _PAGE + (places & (_PAGE - 1))

@@ -40,7 +40,7 @@ class Volumes:
             return _gathered_maxima(self.stored)
         if len(self.stored) > 1 or not self.stored.is_cpu:
             whole = self._comparable(self.stored).flip([axis + 1 for axis in self.flipped])
-            return self._normalised(functional.max_pool3d(whole, CELL, ceil_mode=True)).contiguous()
+            return self._normalised(functional.max_pool3d(whole.contiguous(), CELL, ceil_mode=True))
         # One axis at a time, in the order of memory, is ten times faster on a CPU.
         order = sorted(range(3), key=lambda axis: -self.stored.stride(axis + 1))
         volume = self.stored[0].permute(order)

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+import torch
+
+from angiolift.networks.lift.volumes import Volumes
+from angiolift.pipeline.lumps import without_lumps
+
+TREE, THIN = np.s_[:, 2:11, 2:11], np.s_[:, 15:17, 2:4]
+LOOSE, FED = np.s_[10:30, 20:38, 5:15], np.s_[10:30, 11:29, 5:15]
+
+
+def kept(lump, logit, ceiling):
+    logits, image = np.full((60, 40, 20), -16, np.float32), np.zeros((60, 40, 20), np.float32)
+    logits[TREE], logits[THIN], logits[lump] = 9, 2, logit
+    image[TREE], image[THIN], image[lump] = np.linspace(1, 2, 60)[:, None, None], 0.5, 0.5
+    volume = Volumes(torch.from_numpy(image.clip(max=ceiling))[None])
+    mask = without_lumps(np.arange(logits.size), logits.ravel(), volume).reshape(logits.shape) > 0
+    assert mask[TREE].all() and mask[THIN].all()
+    return mask[lump].mean()
+
+
+def test_an_unsure_loose_lump_leaves_a_clipped_scan():
+    assert kept(LOOSE, logit=3, ceiling=0.5) == 0
+
+
+@pytest.mark.parametrize(("lump", "logit", "ceiling"), [(LOOSE, 3, 9), (LOOSE, 8, 0.5), (FED, 3, 0.5)])
+def test_a_dim_vessel_a_sure_one_and_a_sac_on_the_tree_stay(lump, logit, ceiling):
+    assert kept(lump, logit, ceiling) == 1
