@@ -82,7 +82,9 @@ def _links(rows: np.ndarray, cost: np.ndarray, piece: np.ndarray) -> tuple[np.nd
     count, pairs = piece.max() + 1, np.sort(nearest[ends], axis=0)
     _, cheapest = np.unique(pairs[0].astype(np.int64) * count + pairs[1], return_index=True)
     # With its rank for a weight, each edge of the tree says which meeting it is.
-    tree = csgraph.minimum_spanning_tree(_graph(*pairs[:, cheapest], cheapest + 1.0, count))
+    tree = csgraph.minimum_spanning_tree(
+        _graph(pairs[0, cheapest], pairs[1, cheapest], cheapest + 1.0, count)
+    )
     links, tips = np.zeros(len(distance), bool), ends[:, tree.data.astype(int) - 1].ravel()
     while len(tips := tips[distance[tips] > 0]):
         links[tips] = True
@@ -92,7 +94,7 @@ def _links(rows: np.ndarray, cost: np.ndarray, piece: np.ndarray) -> tuple[np.nd
 
 def _spread(rows: np.ndarray, cost: np.ndarray, sure_count: int) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the cost of the cheapest path from a sure voxel, and the row before it on that path."""
-    distance = np.repeat(np.float32([np.inf, 0]), [1 + len(rows), sure_count])
+    distance = np.repeat(np.array([np.inf, 0], np.float32), [1 + len(rows), sure_count])
     previous, is_open = np.arange(len(distance)), np.zeros(len(distance), bool)
     # Most touch a sure voxel, and need no search.
     last = rows.max(axis=1, initial=0)

@@ -20,7 +20,7 @@ from angiolift.pipeline.model import Model, ModelName, giving_masks, load_volume
 from angiolift.pipeline.plausibility import Verdict
 from angiolift.pipeline.predict import filled_out, predict, sparse_logits
 from angiolift.pipeline.resampling import same_place, shape_within, to_ras_grid, voxel_size
-from angiolift.pipeline.steps import as_tensor
+from angiolift.pipeline.steps import Item, as_tensor
 
 THRESHOLD = 0.5
 _THRESHOLDS = (0.001, 0.999)  # The lowest and the highest that half precision can tell from 0 and 1.
@@ -58,7 +58,7 @@ class Segmenter:
 
     def __call__(self, scan: str | Path | Nifti1Image | Scan, *, probabilities: bool = False) -> Segmentation:
         info, scan = giving_masks(self.model).info, self.admit(read_scan(scan))
-        item = {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
+        item: Item = {"image": scan.voxels[None], "affine": scan.affine, "device": self.device}
         network, axes = self.model.network, scan.axes
         if not isinstance(network, LiftNet):
             item = self.model.preprocessing(item)
