@@ -47,7 +47,7 @@ recipes:
         features: [16, 32, 48, 64]
         ray_stride: 2
         voxel_width: 64
-        message: 12
+        message: 8
         reaches: [1, 1, 3, 1, 1]
         context_share: 0.9
         training_limit: 5000

@@ -27,11 +27,6 @@ def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def real(path: Path) -> Path:
-    """`resolve`, which before Python 3.13 raises at a link to itself."""
-    return Path(os.path.realpath(path))
-
-
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which takes the name `path` only once it is whole."""

@@ -6,9 +6,8 @@ import os
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _LONGEST_WAIT = timedelta(days=7)  # One rank may finish a cohort hours after another.
 
 
@@ -30,7 +29,7 @@ def own_device(device: str) -> str:
     return f"cuda:{int(os.environ['LOCAL_RANK']) % gpus}" if gpus else device
 
 
-def own_share(items: Sequence[T]) -> list[T]:
+def own_share[T](items: Sequence[T]) -> list[T]:
     """Waits for every rank, so that none writes into a folder that another is still listing."""
     wait_for_all()
     return list(items[rank() :: world_size()])
@@ -40,7 +39,7 @@ def wait_for_all() -> None:
     gather([])
 
 
-def gather(items: list[T]) -> list[T]:
+def gather[T](items: list[T]) -> list[T]:
     """The items of all ranks."""
     if world_size() == 1:
         return items

@@ -3,16 +3,10 @@
 import atexit
 import gc
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-THREADS = max(1, min(4, (os.cpu_count() or 1) // 2))
+THREADS = max(1, min(4, (os.process_cpu_count() or 1) // 2))
 
 
 def collect_rarely() -> None:
@@ -21,17 +15,12 @@ def collect_rarely() -> None:
     atexit.register(gc.freeze)
 
 
-def map_ahead(
+def map_ahead[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
 ) -> Iterator[Result]:
-    """`map`, in threads. Unlike an executor's own, it holds at most `ahead` results, of endless items too."""
+    """`map`, in threads. It holds at most `ahead` results, and its threads end when it is dropped."""
     pool = ThreadPoolExecutor(threads)
     try:
-        submitted = (pool.submit(function, item) for item in items)
-        waiting = deque(islice(submitted, ahead))
-        while waiting:
-            result = waiting.popleft().result()
-            waiting.extend(islice(submitted, 1))
-            yield result
+        yield from pool.map(function, items, buffersize=ahead)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -121,7 +121,7 @@ def cropped(image: Nifti1Image) -> Nifti1Image:
     low, high = (basilar[basilar[:, 2].argmax()] + CROP_MM * [[-1], [1]] / image.header.get_zooms()).astype(
         int
     )
-    return image.slicer[tuple(map(slice, low, high))]
+    return image.slicer[tuple(map(slice, low, high, strict=True))]
 
 
 def tilted(image: Nifti1Image, rng: np.random.Generator) -> Nifti1Image:

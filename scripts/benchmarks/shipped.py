@@ -121,7 +121,9 @@ def self_agreement(segmenter: Segmenter, scan: Nifti1Image, mask: np.ndarray) ->
     spacing, centres = voxel_sizes(affine), list(carotid_points(mask))
     for side in CROPS_MM:
         half = np.rint(side / spacing / 2).astype(int)
-        boxes = [tuple(map(slice, np.maximum(centre - half, 0), centre + half)) for centre in centres]
+        boxes = [
+            tuple(map(slice, np.maximum(centre - half, 0), centre + half, strict=True)) for centre in centres
+        ]
         scores = [dice(mask_of(segmenter, scan.slicer[box]), mask[box]) for box in boxes]
         yield (
             f"tof: Dice in {len(boxes)} carotid crops of {side} mm",

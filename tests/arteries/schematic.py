@@ -52,7 +52,7 @@ def named_head(without=(), radii=None, spacing=0.6, low=(-60, -102, -52), high=(
     values = np.zeros((np.subtract(high, low) / spacing).astype(int), np.uint8)
     for name, radius, course in tubes(without, radii):
         value = VALUE_OF.get(name) or VALUE_OF[f"{name[:3]}CA"]
-        axis = (np.vstack([*map(line, course, course[1:])])[::4] - affine[:3, 3]) / spacing
+        axis = (np.vstack([*map(line, course[:-1], course[1:], strict=True)])[::4] - affine[:3, 3]) / spacing
         reach = int(radius / spacing) + 1
         ball = np.argwhere(np.ones((2 * reach + 1,) * 3)) - reach
         near = (axis[:: 2 * reach].round().astype(int)[:, None] + ball).reshape(-1, 3)

@@ -209,7 +209,7 @@ def test_workers_give_the_same_table_and_each_failure_its_cause(tmp_path, monkey
     masks["s3"] = nib.Nifti1Image(noise.astype(np.uint8), np.eye(4))
     tables = []
     for cores in (1, 2):
-        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        monkeypatch.setattr("os.process_cpu_count", lambda cores=cores: cores)
         (tmp_path / str(cores)).mkdir()
         command = save_cohort(tmp_path / str(cores), masks)
         with pytest.raises(SystemExit, match="1 failed"):

@@ -91,6 +91,9 @@ def as_the_release_left_them(studies, workspace):
     shutil.copy(RELEASED / "label.nii.gz", studies / "labels" / "final" / "1: old.nii.gz")
     (workspace / "bundle" / "scripts" / "angiolift").mkdir(parents=True)
     (workspace / "bundle" / "scripts" / "angiolift" / "gone_since.py").touch()
+    (workspace / "environment" / "bin").mkdir(parents=True)  # Made by an older Python.
+    (workspace / "environment" / "pyvenv.cfg").write_text("version = 3.11.7")
+    (workspace / "environment" / "bin" / "python").symlink_to(shutil.which("false"))
 
 
 @pytest.fixture(scope="module")

@@ -69,5 +69,5 @@ def _voxels_near(axis, reach, affine, shape):
     half = (reach + 1) / np.diag(affine)[:3]
     for centre in nib.affines.apply_affine(np.linalg.inv(affine), axis[::10]):
         low, high = np.maximum([centre - half, centre + half + 1], 0).astype(int)
-        near[tuple(map(slice, low, high))] = True
+        near[tuple(map(slice, low, high, strict=True))] = True
     return np.argwhere(near)

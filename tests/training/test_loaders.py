@@ -19,5 +19,5 @@ def test_workers_make_the_same_batches_of_phantoms(tmp_path):
         loader = MixedLoader([phantoms], [1], 2, 0, torch.device("cpu"), workers)
         loader.first_step = 3
         found.append([batch["image"] for batch in itertools.islice(loader, 3)])
-    assert all(map(torch.equal, *found))
+    assert all(map(torch.equal, *found, strict=True))
     assert {len(batch) for batch in found[0]} == {2}

@@ -21,13 +21,13 @@ def test_it_learns_every_layer_and_resumes_exactly():
     start, optimizer = copy.deepcopy(network), Muon(network.parameters(), 0.02, fused=True)
     losses = [step(network, optimizer) for _ in range(40)]
     assert losses[-1] < 0.2 * losses[0]
-    assert not any(map(torch.equal, network.parameters(), start.parameters()))
+    assert not any(map(torch.equal, network.parameters(), start.parameters(), strict=True))
 
     twin = copy.deepcopy(network)
     resumed = Muon(twin.parameters(), 0.02, fused=True)
     resumed.load_state_dict(copy.deepcopy(optimizer.state_dict()))
     step(network, optimizer), step(twin, resumed)
-    assert all(map(torch.equal, network.parameters(), twin.parameters()))
+    assert all(map(torch.equal, network.parameters(), twin.parameters(), strict=True))
 
 
 def test_mixed_precision_skips_a_step_whose_gradient_overflowed():

@@ -51,7 +51,7 @@ def run_config(config: str, overrides: dict[str, Any], overlays: Sequence[Path] 
         for name, value in changes.items():
             try:
                 merge_kv(parser, name, value)
-            except (KeyError, IndexError, ValueError):
+            except KeyError, IndexError, ValueError:
                 raise InputError(f"{name}: {config} has no such id, or takes no such value there") from None
     parser.parse()
     _run(RunningConfig(parser), config, parser[parser["run"].removeprefix("@")]["engine"])

@@ -35,7 +35,7 @@ def as_number(name: str, value: Any) -> float | None:
     """YAML leaves `1e-4` a string."""
     try:
         return None if value is None else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"--{name} must be a number, not {value}") from None
 
 

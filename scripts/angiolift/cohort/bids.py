@@ -63,7 +63,7 @@ def is_our_derivative(folder: Path) -> bool:
     try:
         makers = json.loads((folder / DESCRIPTION).read_bytes())["GeneratedBy"]
         return any(maker["Name"] == _GENERATOR for maker in makers)
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False
 
 

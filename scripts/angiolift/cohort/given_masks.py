@@ -11,7 +11,6 @@ from angiolift.cohort.jobs import PROBABILITIES, Job
 from angiolift.cohort.records import RECORDS_FOLDER, fingerprint, records_by_output
 from angiolift.datasets.pairing import pair_by_name
 from angiolift.errors import InputError
-from angiolift.files import real
 from angiolift.io import Label, Scan, ScanSource, find_masks, read_label, scan_name
 
 _NO_MASKS = (PROBABILITIES, "_probseg", ".aneurysms")  # What is written beside them.
@@ -43,12 +42,14 @@ class GivenMasks:
     def __init__(self, location: Path, source: Path, found: Sequence[ScanSource]) -> None:
         self.location = location
         masks = [location] if location.is_file() else list_masks(location)
-        places = set(map(real, masks if location.is_file() else find_masks(location)))
-        self.scans = [scan for scan in found if real(scan.path) not in places]
+        places = set(map(Path.resolve, masks if location.is_file() else find_masks(location)))
+        self.scans = [scan for scan in found if scan.path.resolve() not in places]
         if not self.scans:
             raise InputError(f"{source}: holds only the masks; keep scans and masks in separate folders")
         outputs = (
-            path for path in (real(location), *real(location).parents) if (path / RECORDS_FOLDER).is_dir()
+            path
+            for path in (location.resolve(), *location.resolve().parents)
+            if (path / RECORDS_FOLDER).is_dir()
         )
         self._records = records_by_output(next(outputs, location))
         self._faults: list[str] = []
@@ -79,7 +80,7 @@ class GivenMasks:
 
     def doubts(self, mask: Path, scan: ScanSource) -> list[str]:
         """Names and grids can agree between patients, but a mask's own folder remembers its scan."""
-        record = self._records.get(real(mask))
+        record = self._records.get(mask.resolve())
         if record and record.place and record.scan != fingerprint(scan.files):
             return [f"{mask} was made from {record.source}, and this scan's content is not the same"]
         return []

@@ -45,7 +45,7 @@ class Layout:
         mask = self.folder / f"{name}.{self.files.format}"
         return [mask, probabilities_path(mask)] if self.files.probabilities else [mask]
 
-    def save(self, job: Job, scan: Scan, result: "Segmentation", segmenter: "Segmenter") -> None:
+    def save(self, job: Job, scan: Scan, result: Segmentation, segmenter: Segmenter) -> None:
         """Replaces what is there: the cohort has already refused to replace anything that it should not."""
         save_segmentation(result, self.paths(job.name), scan, arteries=self.files.arteries, overwrite=True)
 
@@ -64,7 +64,7 @@ class BidsLayout(Layout):
             for ending in (self.files.format, "json", *endings[suffix])
         ]
 
-    def save(self, job: Job, scan: Scan, result: "Segmentation", segmenter: "Segmenter") -> None:
+    def save(self, job: Job, scan: Scan, result: Segmentation, segmenter: Segmenter) -> None:
         source = absolute(job.source.path).relative_to(self.root)
         model = {"Model": segmenter.model.name, "ModelSHA256": segmenter.model.digest}
         made_by = model | {"Threshold": segmenter.threshold, "Warnings": result.warnings}
@@ -110,7 +110,7 @@ def choose_layout(
 
 
 def save_segmentation(
-    result: "Segmentation", paths: Sequence[Path], scan: Scan, *, arteries: bool, overwrite: bool
+    result: Segmentation, paths: Sequence[Path], scan: Scan, *, arteries: bool, overwrite: bool
 ) -> None:
     """`paths` are the mask's and, if they are wanted, the probabilities'."""
     mask = _named(result.mask) if arteries else result.mask

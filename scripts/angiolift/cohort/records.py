@@ -31,7 +31,7 @@ class Stored:
         """A damaged file counts as none: what it described is then kept, as a stranger's files are."""
         try:
             return cls(**json.loads(path.read_text()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
 

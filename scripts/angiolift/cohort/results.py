@@ -22,7 +22,6 @@ from angiolift.cohort.records import (
     record_path,
 )
 from angiolift.errors import InputError
-from angiolift.files import real
 
 Files = Callable[[Job], Sequence[Path]]
 _OVERWRITE = "move it, or pass --overwrite"
@@ -81,8 +80,8 @@ class Results:
         self.outputs = [self._key(path) for path in product.outputs(job)]
         self._given = product.given(job)
         made = self.earlier.outputs if self.earlier else {}
-        by_place = {real(folder / key): key for key in made} if self._given else {}
-        given_keys = {path: by_place.get(real(path), "") for path in self._given}
+        by_place = {(folder / key).resolve(): key for key in made} if self._given else {}
+        given_keys = {path: by_place.get(path.resolve(), "") for path in self._given}
         self._handed_back = {path: key for path, key in given_keys.items() if made.get(key)}
         others = {*self.outputs, *given_keys.values(), *map(self._key, product.spared(job))}
         self._leftovers = [key for key in made if key not in others]

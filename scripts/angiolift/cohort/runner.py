@@ -20,7 +20,7 @@ from angiolift.cohort.records import Row
 from angiolift.cohort.results import ConflictError, Product, Results
 from angiolift.cohort.workers import Workers
 from angiolift.errors import InputError, describe
-from angiolift.files import real, refuse_file_as_folder
+from angiolift.files import refuse_file_as_folder
 from angiolift.io import ScanSource
 from angiolift.threads import THREADS, map_ahead
 
@@ -50,7 +50,7 @@ class Cohort:
     ) -> None:
         self.source, self.output, self.product, self.overwrite = source, output, product, overwrite
         refuse_file_as_folder(output)
-        if real(output) == real(source):
+        if output.resolve() == source.resolve():
             raise InputError(f"{output}: is also the input; give another folder for the output")
         self._folder = OutputFolder(output, product)
         self.jobs = name_jobs(scans, root or source, self._folder.places())
@@ -142,10 +142,10 @@ class Cohort:
     def _refuse_clashes(self) -> None:
         jobs = [job for job in self.jobs if not job.source.fault]
         inputs = (path for job in jobs for path in (job.source.path, *self.product.given(job)))
-        taken = {real(path): f"the input {path}" for path in inputs}
+        taken = {path.resolve(): f"the input {path}" for path in inputs}
         for job in jobs:
             for path in self.product.outputs(job):
-                if (place := real(path)) in taken:
+                if (place := path.resolve()) in taken:
                     raise InputError(f"{path}: would replace {taken[place]}; give another output or name")
                 taken[place] = f"the result for {job.source.path}"
 

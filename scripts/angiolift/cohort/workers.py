@@ -6,12 +6,10 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
 
 from angiolift.ranks import world_size
 from angiolift.threads import collect_rarely
 
-Result = TypeVar("Result")
 _MOST = 8  # Each holds a scan.
 _JOBS_EACH = 3  # Fewer do not repay a process's start.
 
@@ -20,13 +18,13 @@ class Workers:
     """As many as pay for so many jobs: often none. They start when they are first needed."""
 
     def __init__(self, jobs: int) -> None:
-        count = min(os.cpu_count() or 1, _MOST, jobs // _JOBS_EACH)
+        count = min(os.process_cpu_count() or 1, _MOST, jobs // _JOBS_EACH)
         self.count = count if count > 1 and world_size() == 1 else 0
         self._pool = None
         if self.count:
             self._pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start)
 
-    def run(self, work: Callable[[], Result]) -> Result:
+    def run[Result](self, work: Callable[[], Result]) -> Result:
         """Waits for `work`, which must pickle."""
         return self._pool.submit(work).result() if self._pool else work()
 

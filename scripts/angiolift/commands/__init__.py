@@ -29,7 +29,7 @@ def add_segmenting_arguments(parser: ArgumentParser) -> None:
     add("--force", action="store_true", help="also take a scan that is no angiogram, or unfit for the model")
 
 
-def open_segmenter(options: Namespace) -> "Segmenter":
+def open_segmenter(options: Namespace) -> Segmenter:
     from angiolift.pipeline.segmenter import Segmenter
 
     threshold = {} if options.threshold is None else {"threshold": options.threshold}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from angiolift.commands import add_series_argument
 from angiolift.errors import InputError
-from angiolift.files import real, refuse_existing
+from angiolift.files import refuse_existing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,7 +51,9 @@ def run(options: Namespace) -> None:
     if output.suffix.lower() != ".json":
         raise InputError(f"{output}: the measures are JSON; give an output that ends in .json")
     outputs = [output, *files_beside(output)]
-    if inputs := set(map(real, outputs)) & {real(path) for path in (options.mask, options.scan) if path}:
+    if inputs := set(map(Path.resolve, outputs)) & {
+        path.resolve() for path in (options.mask, options.scan) if path
+    }:
         raise InputError(f"{inputs.pop()}: is an input, which is never overwritten; choose another output")
     refuse_existing(*outputs, overwrite=options.overwrite)
     scan = read_scan(options.scan, series=options.series) if options.scan else None

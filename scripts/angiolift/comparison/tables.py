@@ -64,7 +64,7 @@ def _markdown(lines: list[list[str]]) -> str:
     headings = ["Method", "Channels", "Splits", *(column[0] for column in (*_WITH_SPREAD, *_MEAN_ALONE))]
     widths = [max(map(len, column)) for column in zip(headings, *lines, strict=True)]
     lines = [headings, ["-" * width for width in widths], *lines]
-    return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
+    return "".join(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |\n" for line in lines)
 
 
 def _sheet(rows: Sequence[Row], output: Path) -> Image.Image:

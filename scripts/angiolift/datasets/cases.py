@@ -6,15 +6,12 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from angiolift.errors import InputError, refuse
 from angiolift.io import Scan, not_finite_notes, read_label, read_scan
 from angiolift.painting.pictures import painted_name
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def load_case(case: Case, *, label_values: Collection[float] | None = None) -> t
     return scan, label.vessels(label_values)
 
 
-def load_cases(
+def load_cases[Result](
     cases: Sequence[Case],
     convert: Callable[[Case, Scan, np.ndarray], Result],
     label_values: Collection[float] | None = None,

@@ -107,7 +107,7 @@ def _first_fold(path: Path, cases: list[Case]) -> tuple[list[Case], list[Case]]:
     by_name, folds = {case.name: case for case in cases}, read_json(path)
     try:
         return [by_name[name] for name in folds[0]["train"]], [by_name[name] for name in folds[0]["val"]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise InputError(
             f"{path}: its first fold is not a split of these scans. Mend or remove it."
         ) from None

@@ -102,7 +102,9 @@ def _pasted(array: np.ndarray, fit: _Fit, shape: tuple[int, ...]) -> np.ndarray:
     low, high = np.clip(fit.start, 0, shape), np.clip(fit.start + fit.shape, 0, shape)
     pasted = np.zeros(shape, array.dtype, order="F")
     if (high > low).all():
-        pasted[tuple(map(slice, low, high))] = array[tuple(map(slice, low - fit.start, high - fit.start))]
+        pasted[tuple(map(slice, low, high, strict=True))] = array[
+            tuple(map(slice, low - fit.start, high - fit.start, strict=False))
+        ]
     return pasted
 
 

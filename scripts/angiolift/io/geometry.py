@@ -84,7 +84,7 @@ def itk_placement(header: Nifti1Header, affine_mm: np.ndarray) -> np.ndarray | N
     if header["qform_code"] and not is_trusted:
         try:
             placed = to_mm(header) @ header.get_qform()
-        except (ValueError, HeaderDataError):  # ITK cannot use such a qform either.
+        except ValueError, HeaderDataError:  # ITK cannot use such a qform either.
             return None
     elif header["sform_code"]:
         placed = from_matvec(axes * pixdim * to_mm(header)[0, 0], affine_mm[:3, 3])

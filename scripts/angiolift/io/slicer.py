@@ -94,5 +94,5 @@ def _uncropped(label: Label, fields: Mapping[str, str]) -> Label:
         checks.check_room_for(int(np.prod(shape)), label.voxels.dtype, label.source)
         grid = Label(voxels=np.broadcast_to(0, shape), affine=affine, header=geometry_at(affine), source="")
         return label if shape == label.shape else moved_onto(label, grid)
-    except (ValueError, InputError):
+    except ValueError, InputError:
         return label

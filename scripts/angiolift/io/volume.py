@@ -62,7 +62,7 @@ class Scan(Volume):
 
     modality: str | None = None  # As DICOM states it, such as "MR". Image files state none.
     series: str | None = None  # Which DICOM series it is, in words that tell nothing of the patient.
-    stack: "Stack | None" = None  # Its DICOM frames, to which a SEG refers.
+    stack: Stack | None = None  # Its DICOM frames, to which a SEG refers.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

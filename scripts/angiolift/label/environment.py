@@ -24,7 +24,8 @@ def prepare_environment(folder: Path) -> Path:
         return python
 
     print(f"Installing MONAI Label into {folder}; this happens once.", flush=True)
-    venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+    # One that another Python made would keep its links to that Python.
+    venv.create(folder, clear=(folder / "pyvenv.cfg").is_file(), with_pip=True, symlinks=os.name != "nt")
     # The layer's own packages come first on the path, so its older pydicom hides ours, there only.
     Path(paths["purelib"], "angiolift-layer.pth").write_text(layer)
     install = [str(python), "-m", "pip", "install", "--quiet", "--no-warn-conflicts", "--no-compile"]

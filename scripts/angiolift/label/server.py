@@ -54,7 +54,7 @@ def _check(studies: Path, workspace: Path, port: int) -> None:
         )
     try:
         socket.create_server((HOST, port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise InputError(f"port {port} is in use or not allowed; choose another with --port") from None
 
 

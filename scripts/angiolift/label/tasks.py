@@ -192,6 +192,6 @@ def _positive(request: Request, name: str, default: float) -> float:
     try:
         if 0 < (value := float(request.get(name, default))) < math.inf:
             return int(value) if value.is_integer() else value
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{name} must be a positive number, not {request[name]!r}; set it in Options")

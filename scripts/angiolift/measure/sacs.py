@@ -33,7 +33,7 @@ def _within_balls(points: np.ndarray, centres: np.ndarray, radii: np.ndarray) ->
     return np.isfinite(balls.query(np.pad(points, ((0, 0), (0, 1))), distance_upper_bound=radii.max())[0])
 
 
-def find_sacs(around: Surroundings, height: np.ndarray) -> list["Excess"]:
+def find_sacs(around: Surroundings, height: np.ndarray) -> list[Excess]:
     lumen = around.lumen
     # The last voxel or so of any vessel lies outside its tube, and would join all that stands higher.
     skin = 1.01 * lumen.step

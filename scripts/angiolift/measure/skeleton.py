@@ -54,7 +54,7 @@ class Skeleton:
 
     def length(self, chain: Chain) -> float:
         points = self.centre.take(chain, axis=0).tolist()  # most chains are too short for NumPy to pay
-        return sum(map(math.dist, points, points[1:]))
+        return sum(map(math.dist, points[:-1], points[1:], strict=True))
 
     def _walk(self) -> Iterator[Chain]:
         neighbours = {node: list(others) for node, others in self.graph.adjacency()}

@@ -43,11 +43,11 @@ class Mesh:
         around = self.face_normals().repeat(3, axis=0).T
         return unit(np.column_stack([np.bincount(self.faces.ravel(), a, len(self.points)) for a in around]))
 
-    def moved(self, affine: np.ndarray) -> "Mesh":
+    def moved(self, affine: np.ndarray) -> Mesh:
         is_mirror = np.linalg.det(affine) < 0  # which would turn the faces inside out
         return Mesh(apply_affine(affine, self.points), self.faces[:, ::-1] if is_mirror else self.faces)
 
-    def with_faces(self, faces: np.ndarray) -> "Mesh":
+    def with_faces(self, faces: np.ndarray) -> Mesh:
         used, rows = np.unique(faces, return_inverse=True)
         return Mesh(self.points[used], rows.reshape(-1, 3))
 

@@ -21,7 +21,7 @@ class Export:
     gamma: float = 1.0
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Export":
+    def random(cls, rng: np.random.Generator) -> Export:
         kind = rng.choice(
             ["raw", "clipped", "zeroed", "flattened", "lowered"], p=[0.32, 0.41, 0.14, 0.1, 0.03]
         )

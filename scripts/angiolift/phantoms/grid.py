@@ -16,7 +16,7 @@ class Grid:
     origin: np.ndarray
 
     @classmethod
-    def around(cls, centre: ArrayLike, shape: ArrayLike, spacing: ArrayLike) -> "Grid":
+    def around(cls, centre: ArrayLike, shape: ArrayLike, spacing: ArrayLike) -> Grid:
         """The grid with this centre; one number as shape or spacing serves all three axes."""
         size, step = np.broadcast_to(shape, 3), np.broadcast_to(spacing, 3).astype(float)
         return cls(tuple(int(n) for n in size), step, np.asarray(centre) - (size - 1) / 2 * step)

@@ -32,7 +32,7 @@ class Protocol:
     noise_gate: float = 0.0  # A workstation may set every value below this to zero.
 
     @classmethod
-    def random(cls, rng: np.random.Generator, spacing: np.ndarray) -> "Protocol":
+    def random(cls, rng: np.random.Generator, spacing: np.ndarray) -> Protocol:
         """Any protocol that the model should cope with. Fine grids are more often interpolated."""
         acquired = rng.uniform(0.4, 0.9) * np.array([1, 1, log_uniform(rng, 1, 2.2)])
         subtracted, saturated = rng.random() < 0.07, rng.random() < 0.15

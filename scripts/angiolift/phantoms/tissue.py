@@ -24,7 +24,7 @@ class Tissue:
     body: np.ndarray
     scalp: np.ndarray
 
-    def resampled(self, shape: tuple[int, ...]) -> "Tissue":
+    def resampled(self, shape: tuple[int, ...]) -> Tissue:
         """The same box with another number of voxels, by linear interpolation."""
         places = (np.linspace(0, old - 1, new) for old, new in zip(self.water.shape, shape, strict=True))
         weights = [np.maximum(1 - abs(at[:, None] - np.arange(at[-1] + 1)), 0) for at in places]

@@ -19,7 +19,7 @@ class Vessel:
     signal: np.ndarray
 
     @classmethod
-    def through(cls, knots: ArrayLike, radius: ArrayLike, signal: ArrayLike, step: float) -> "Vessel":
+    def through(cls, knots: ArrayLike, radius: ArrayLike, signal: ArrayLike, step: float) -> Vessel:
         """A smooth vessel through `knots`, with a ball about every `step` mm.
 
         `radius` and `signal` are one value, or several spread evenly from the first knot to the last.

@@ -101,7 +101,7 @@ def parse_description(content: bytes, path: Path) -> ModelInfo:
         version = fields.pop("format")
         if version in range(1, FORMAT + 1):
             return ModelInfo(**fields)
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise InputError(f"{path}: damaged, or not written by angiolift; copy the run again") from None
     raise InputError(
         f"{path}: has format {version}, and this release reads up to {FORMAT}; upgrade angiolift"

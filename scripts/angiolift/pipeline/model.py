@@ -61,7 +61,7 @@ def load_model(model: ModelName = None) -> Model:
         network.load_state_dict(torch.load(io.BytesIO(weights), map_location="cpu", weights_only=True))
     except InputError as error:
         raise InputError(f"{folder / DESCRIPTION}: {error}") from None
-    except (RuntimeError, pickle.UnpicklingError, EOFError, TypeError, ValueError, LookupError):
+    except RuntimeError, pickle.UnpicklingError, EOFError, TypeError, ValueError, LookupError:
         raise InputError(
             f"{folder / WEIGHTS}: damaged, or not the weights that {DESCRIPTION} describes; "
             "copy the run again"

@@ -27,7 +27,7 @@ class Cloud:
     arteries: np.ndarray  # (N,) artery values, and 0 for a point that is only bright
 
     @classmethod
-    def of(cls, scene: Scene, interior: Interior) -> "Cloud":
+    def of(cls, scene: Scene, interior: Interior) -> Cloud:
         shown = interior.shown_of_mask()
         marked, arteries = scene.marked[:, shown], scene.arteries[shown]
         step = -(-np.array(scene.values.shape, np.int32) // _LONGEST_SIDE)
@@ -74,7 +74,7 @@ def _brightest(scene: Scene, interior: Interior, step: np.ndarray) -> tuple[floa
     level = np.quantile(interior.samples[region], 1 - min(_BRIGHTEST_SHARE, _MOST_BRIGHT / count))
     cells = np.argwhere(region)
     low, high = cells.min(axis=0) * interior.step, (cells.max(axis=0) + 1) * interior.step
-    box = scene.values[tuple(map(slice, low, high, step))]
+    box = scene.values[tuple(map(slice, low, high, step, strict=True))]
     # Compared in the order of memory: NumPy is many times slower along a reversed axis.
     forward = tuple(slice(None, None, -1 if stride < 0 else 1) for stride in box.strides)
     above = (box[forward] > level.astype(box.dtype))[forward]

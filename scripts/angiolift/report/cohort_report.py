@@ -43,7 +43,7 @@ class Masked(NamedTuple):
     scan: Scan
     mask: Nifti1Image
     warnings: list[str]
-    made: "Segmentation | None" = None  # None for a given mask
+    made: Segmentation | None = None  # None for a given mask
 
 
 class CohortReport:
@@ -57,7 +57,7 @@ class CohortReport:
         self,
         source: Path,
         output: Path,
-        masks: "Segmenter | Path",
+        masks: Segmenter | Path,
         *,
         series: int | str | None = None,
         arteries: bool = False,

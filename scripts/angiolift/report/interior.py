@@ -76,7 +76,7 @@ class Interior:
         """The median in the middle of the body, wherever that lies in the scan."""
         middle = np.median(np.nonzero(self.samples >= np.float32(self.samples.mean(dtype=float))), axis=1)
         ends = np.rint([middle - 30 / self.cell_mm, middle + 30 / self.cell_mm + 1]).clip(0).astype(int)
-        return float(np.median(self.samples[tuple(map(slice, *ends))]))
+        return float(np.median(self.samples[tuple(map(slice, *ends, strict=True))]))
 
     def _within_hull(self) -> np.ndarray:
         main = self._scene.arteries < OTHER

@@ -124,5 +124,5 @@ class ScanPage:
 
 def _profile(along: np.ndarray, radius: np.ndarray) -> dict[str, Any]:
     """Diameter against distance, as the points of an SVG line."""
-    points = " ".join(map("{:.2f},{:.2f}".format, along.tolist(), (2 * radius).tolist()))
+    points = " ".join(map("{:.2f},{:.2f}".format, along.tolist(), (2 * radius).tolist(), strict=True))
     return {"points": points, "widest": float(2 * radius.max(initial=0))}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from angiolift.pipeline.model import Model
 
 
-def describe_model(model: "Model") -> str:
+def describe_model(model: Model) -> str:
     """Its name, and enough of its digest to tell two trainings apart."""
     return f"{model.name} ({model.digest[:12]})"
 

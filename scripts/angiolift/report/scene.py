@@ -23,7 +23,7 @@ class Scene:
     is_oriented: bool = True
 
     @classmethod
-    def of(cls, scan: Scan, named: NamedVoxels | None) -> "Scene":
+    def of(cls, scan: Scan, named: NamedVoxels | None) -> Scene:
         """`named` is of a mask on the scan's own grid."""
         axes = scan.axes
         marked, arteries = np.empty((3, 0), np.int32), np.empty(0, np.uint8)

@@ -29,7 +29,7 @@ class Block:
         *,
         most_voxels: int,
         spared_mm: float = 0,
-    ) -> "Block":
+    ) -> Block:
         """As much of a box as was scanned. Within `spared_mm` of its centre, even what is near the skin."""
         shape = np.array(scene.values.shape)
         centre, half = scene.locate(centre_ras_mm).clip(0, shape - 1), size_mm / 2 / scene.spacing
@@ -38,10 +38,10 @@ class Block:
         step = np.ones(3, np.int32)
         while np.ceil((stop - start) / step).prod() > most_voxels:
             step[(step * scene.spacing).argmin()] += 1
-        values = np.array(scene.values[tuple(map(slice, start, stop, step))], order="C")
+        values = np.array(scene.values[tuple(map(slice, start, stop, step, strict=True))], order="C")
         arteries = _arteries_in(scene, start, stop, step)
 
-        along = list(map(np.arange, start, stop, step))
+        along = list(map(np.arange, start, stop, step, strict=True))
         shown = interior.deep
         for axis in (2, 1, 0):
             shown = shown.take(along[axis] // interior.step[axis], axis)

@@ -55,7 +55,7 @@ def load_settings(path: Path) -> Settings:
         saved = json.loads(path.read_bytes())
         if (version := saved.pop("format")) in range(1, FORMAT + 1):
             return Settings(**saved)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(
             f"{path.parent}: holds no run to resume; leave out --resume, and give a new folder"
         ) from None
@@ -67,7 +67,7 @@ def checked(name: str, value: Any) -> Any:
     convert, wanted = _KINDS[name]
     try:
         return convert(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"--{name} must be {wanted}, not {value}") from None
 
 

@@ -20,7 +20,7 @@ class Scene:
     line: np.ndarray
     group: np.ndarray  # index into GROUPS
 
-    def only(self, kept: np.ndarray) -> "Scene":
+    def only(self, kept: np.ndarray) -> Scene:
         graph = VesselGraph(self.graph.points, self.graph.steps[kept], self.graph.radius[kept])
         return Scene(graph, self.value[kept], self.line[kept], self.group[kept])
 

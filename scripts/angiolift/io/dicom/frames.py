@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from pydicom.dataset import Dataset, FileDataset
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, MediaStorageDirectoryStorage
@@ -13,8 +13,6 @@ from angiolift.io import checks
 from angiolift.io.dicom.header import FrameTags, Member, number, numbers, parse_header, text
 from angiolift.io.names import printable
 from angiolift.io.sniff import HEAD_BYTES, has_dicom_mark, may_be_dicom
-
-Shared = TypeVar("Shared", bound=Hashable)
 
 _GE_COMPONENT = 0x0043, 0x2F, "GEMS_PARM_01"  # 0 for magnitude. GE's image type does not tell.
 
@@ -222,6 +220,6 @@ def _ge_component(header: Dataset) -> str:
 
 
 @lru_cache(maxsize=256, typed=True)
-def _shared(value: Shared) -> Shared:
+def _shared[Shared: Hashable](value: Shared) -> Shared:
     """The equal value that an earlier file had, so that a series keeps one copy."""
     return value

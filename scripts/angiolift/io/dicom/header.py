@@ -96,7 +96,7 @@ class FrameTags:
         self.header, self.groups = header, groups
 
     @classmethod
-    def of_each_frame(cls, header: Dataset) -> list["FrameTags"]:
+    def of_each_frame(cls, header: Dataset) -> list[FrameTags]:
         """By the frames that are described, not by the number that is claimed."""
         shared = list(header.get("SharedFunctionalGroupsSequence") or [])
         own = header.get("PerFrameFunctionalGroupsSequence")

@@ -23,7 +23,7 @@ class Stack:
     slices: list[SliceReference]
 
     @classmethod
-    def of(cls, slices: Sequence[Frame]) -> "Stack":
+    def of(cls, slices: Sequence[Frame]) -> Stack:
         file = slices[0].instance.file
         with file.open("rb") as stream:
             header, _ = parse_header(stream, file, FRAME_GROUPS_TAG)

@@ -11,7 +11,7 @@ from angiolift.networks.lift.volumes import Volumes
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 _VOXEL_GATE_WEIGHT, _EARLY_ROUND_WEIGHT = 0.3, 0.15  # Beside 1 for the cells' gate and for the last logits.
-_LAST_MISS = 1.4  # What a missed voxel weighs, in false alarms, once it has passed both gates.
+_LAST_MISS = 1.7  # What a missed voxel weighs, in false alarms, once it has passed both gates.
 _FEWEST_COUNTED = 1000  # A handful of voxels must not weigh as much as a whole patch.
 
 

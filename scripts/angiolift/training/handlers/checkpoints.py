@@ -24,7 +24,7 @@ class Resume:
         path = trainer.plan.folder / CHECKPOINT
         try:
             saved = torch.load(path, map_location="cpu", weights_only=True)
-        except (RuntimeError, pickle.UnpicklingError, EOFError):
+        except RuntimeError, pickle.UnpicklingError, EOFError:
             raise InputError(f"{path}: damaged; start a new run with --init_from {path.parent}") from None
         trainer.progress = Progress(**saved["progress"])
         trainer.state.epoch = len(trainer.progress.history)
