@@ -1,6 +1,6 @@
 # The recipe of the shipped weights: an overlay on train.yaml. docs/model-card.md has the command.
 
-max_epochs: 24
+max_epochs: 21
 steps_per_epoch: 2000
 batch_size: 2
 learning_rate: 0.002
