@@ -46,11 +46,8 @@ class GivenMasks:
         self.scans = [scan for scan in found if scan.path.resolve() not in places]
         if not self.scans:
             raise InputError(f"{source}: holds only the masks; keep scans and masks in separate folders")
-        outputs = (
-            path
-            for path in (location.resolve(), *location.resolve().parents)
-            if (path / RECORDS_FOLDER).is_dir()
-        )
+        place = location.resolve()
+        outputs = (path for path in (place, *place.parents) if (path / RECORDS_FOLDER).is_dir())
         self._records = records_by_output(next(outputs, location))
         self._faults: list[str] = []
         self._by_name, self._by_file_name = defaultdict(list), defaultdict(list)

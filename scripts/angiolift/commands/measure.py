@@ -51,9 +51,8 @@ def run(options: Namespace) -> None:
     if output.suffix.lower() != ".json":
         raise InputError(f"{output}: the measures are JSON; give an output that ends in .json")
     outputs = [output, *files_beside(output)]
-    if inputs := set(map(Path.resolve, outputs)) & {
-        path.resolve() for path in (options.mask, options.scan) if path
-    }:
+    given = {path.resolve() for path in (options.mask, options.scan) if path}
+    if inputs := given.intersection(map(Path.resolve, outputs)):
         raise InputError(f"{inputs.pop()}: is an input, which is never overwritten; choose another output")
     refuse_existing(*outputs, overwrite=options.overwrite)
     scan = read_scan(options.scan, series=options.series) if options.scan else None

@@ -40,8 +40,9 @@ class CellHead(nn.Module):
     def _score(self, volumes: Volumes, rays: Rays, cells: Tensor) -> tuple[Tensor, Tensor]:
         window, mean = _window_and_mean(volumes, first_voxels(cells), range(-1, 3), rays.features[0])
         known = torch.cat([*rays.through(cells), mean], 1)
-        features = self.rays(known).add_(_of_contrast(self.window, window)).relu_()
-        return self.scores(features) + _of_contrast(self.direct, window), features
+        seen, direct = _of_contrast(window, self.window, self.direct)
+        features = self.rays(known).add_(seen).relu_()
+        return self.scores(features) + direct, features
 
 
 class _Round(nn.Module):
@@ -101,7 +102,7 @@ class VoxelHead(nn.Module):
     def _embed(self, volumes: Volumes, features: Tensor, voxels: Tensor, owners: Tensor) -> tuple[Tensor]:
         window, mean = _window_and_mean(volumes, voxels, range(-2, 3), features)
         known = torch.cat([features.index_select(0, owners), mean], 1)
-        return (self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_()),)
+        return (self.mix(self.cell(known).add_(*_of_contrast(window, self.window)).relu_()),)
 
 
 class CornerHead(nn.Module):
@@ -133,17 +134,20 @@ class CornerHead(nn.Module):
         logits = [self.early(state)] if self.training else []
         for step, reach in zip(self.rounds, self.reaches, strict=True):
             state = step(state, rows[reach])
-        logits.append(self.early(state) + self.logits(self.settle(state).add_(detail).relu_()))
+        logits += in_chunks(self._decide, state, detail, rows=CHUNK_ROWS)
         positions, is_inside = volumes.corners(cells)
         inside = is_inside.flatten().nonzero()[:, 0]
         positions, *logits = (each.flatten().gather(0, inside) for each in (positions, *logits))
         return positions, logits
 
+    def _decide(self, state: Tensor, detail: Tensor) -> tuple[Tensor]:
+        return (self.early(state) + self.logits(self.settle(state).add_(detail).relu_()),)
+
     def _embed(self, volumes: Volumes, cells: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
         window, mean = _window_and_mean(volumes, first_voxels(cells), range(-2, 4), features)
         known = torch.cat([features, mean], 1)
-        state = self.mix(self.cell(known).add_(_of_contrast(self.window, window)).relu_())
-        return state, _of_contrast(self.detail, window)
+        seen, detail = _of_contrast(window, self.window, self.detail)
+        return self.mix(self.cell(known).add_(seen).relu_()), detail
 
 
 def _window_and_mean(
@@ -154,7 +158,8 @@ def _window_and_mean(
     return window.to(like.dtype), window.mean(1, keepdim=True).to(like.dtype)
 
 
-def _of_contrast(layer: nn.Linear, window: Tensor) -> Tensor:
-    """`layer` of each row's contrast with its mean. Centring the weights spares a pass over the data."""
-    weight = (layer.weight - layer.weight.mean(1, keepdim=True)) * _GAIN
-    return functional.linear(window, weight, layer.bias)
+def _of_contrast(window: Tensor, *layers: nn.Linear) -> tuple[Tensor, ...]:
+    """Each layer of each row's contrast with its mean. Centring and joining the weights spare passes."""
+    weight, bias = (torch.cat([getattr(layer, part) for layer in layers]) for part in ("weight", "bias"))
+    found = functional.linear(window, (weight - weight.mean(1, keepdim=True)) * _GAIN, bias)
+    return found.split([layer.out_features for layer in layers], 1)

@@ -14,7 +14,7 @@ from angiolift.networks.lift.volumes import Volumes
 
 SLAB = 8  # Cells along a ray.
 _CONTRAST_GAIN = 4.0
-_CHUNK_PIXELS, _CHUNK_CELLS = 1 << 16, 1 << 19
+_CHUNK_PIXELS, _CHUNK_CELLS = 1 << 17, 1 << 19
 _AXES = (1, 2, 3)
 
 
