@@ -63,17 +63,6 @@ class _Round(nn.Module):
         return (self.update(heard).add_(state),)
 
 
-class CellRounds(nn.ModuleList):
-    def __init__(self, width: int, message: int, rounds: int) -> None:
-        super().__init__(_Round(width, message) for _ in range(rounds))
-
-    def forward(self, state: Tensor, cells: Tensor, shape: Sequence[int]) -> Tensor:
-        rows = Neighbourhood(cells, shape).rows()
-        for step in self:
-            state = step(state, rows)
-        return state
-
-
 class VoxelHead(nn.Module):
     """Decides each voxel, from its cell's features, the 5×5×5 voxels around it, and its neighbours."""
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from angiolift.chunks import allocate, rows_on_device
-from angiolift.networks.lift.heads import CellHead, CellRounds, CornerHead, VoxelHead
+from angiolift.networks.lift.heads import CellHead, CornerHead, VoxelHead
 from angiolift.networks.lift.rays import Rays, RayStage
 from angiolift.networks.lift.volumes import CELL, Volumes
 
@@ -59,7 +59,6 @@ class LiftNet(nn.Module):
         rounds: int = 3,
         context_share: float = 0.9,
         training_limit: int = 6000,
-        cell_rounds: int = 0,
         blind_rays: bool = False,
         reaches: Sequence[int] = (),
         ray_stride: int = 1,
@@ -67,7 +66,6 @@ class LiftNet(nn.Module):
         super().__init__()
         self.rays = RayStage(features, context_features, ray_stride, blind_rays)
         self.cells = CellHead(features[0], cell_width)
-        self.cell_rounds = CellRounds(cell_width, message, cell_rounds)
         self.voxels: CornerHead | VoxelHead = (
             CornerHead(cell_width, voxel_width, message, reaches)
             if reaches
@@ -109,7 +107,7 @@ class LiftNet(nn.Module):
         planes = cells[:, 1].contiguous()
         block = rows_on_device(max(_BLOCK_CELLS, volume.shape.numel() // 1024), cells)
         # A margin as wide as messages travel makes the result that of one block.
-        margin, size = self.voxels.reach + len(self.cell_rounds), CELL * volume.shape[2:].numel()
+        margin, size = self.voxels.reach, CELL * volume.shape[2:].numel()
         for first, last in pairwise([0, *planes[block::block].unique().tolist(), rays.scores.shape[1]]):
             start, stop = torch.searchsorted(planes, planes.new_tensor([first - margin, last + margin]))
             stages = self._follow(volume, rays, volume.in_memory_order(cells[start:stop]))
@@ -123,11 +121,6 @@ class LiftNet(nn.Module):
 
     def _follow(self, volumes: Volumes, rays: Rays, cells: Tensor) -> Stages:
         scores, features = self.cells(volumes, rays, cells)
-        if self.cell_rounds:
-            held = (scores > 0).any(1).nonzero()[:, 0]
-            features = features.index_put(
-                (held,), self.cell_rounds(features[held], cells[held], rays.scores.shape)
-            )
         positions, logits = self.voxels(volumes, cells, features, self._gate(scores, volumes))
         if not self.training:
             return Stages(rays.scores, positions[:0], scores[:0], positions, logits)
