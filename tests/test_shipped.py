@@ -67,6 +67,14 @@ def test_a_drawn_cylinder_with_no_noise_is_found_by_force(forced, background):
     assert shipped.dice(shipped.mask_of(forced, scan), vessel) > 0.9
 
 
+def test_a_dim_artery_that_nothing_feeds_is_no_lump(segmenter):
+    x, y, _ = np.indices((80, 60, 60))
+    bright, dim = (np.hypot(x - centre, y - 30) < 5 for centre in (20, 60))
+    signal = ndimage.gaussian_filter(np.select([bright, dim], [550.0, 190], 100 * (y > 5)), 0.7)
+    image = np.hypot(*np.random.default_rng(0).normal([signal, 0 * signal], 6))
+    assert shipped.mask_of(segmenter, nib.Nifti1Image(image, np.diag([0.5, 0.5, 0.5, 1])))[dim].mean() > 0.9
+
+
 def test_noise_and_bare_tissue_are_refused_and_by_force_give_a_nearly_empty_mask(segmenter, forced):
     noise = nib.Nifti1Image(np.random.default_rng(0).rayleigh(10, (80, 80, 80)), np.eye(4))
     for scan in (noise, head_phantom(0, spacing=1.2, vessels=False).scan()):
@@ -113,6 +121,10 @@ def test_clipped_real_scans_keep_their_scalp_out_and_their_trees_together(segmen
 
 def test_real_labelled_scans(segmenter, real_data):
     bullitt = shipped.score_set(segmenter, real_data / "bullitt" / "val")
-    assert bullitt.dice.mean() >= 0.5 and not bullitt.flagged.any()
+    assert bullitt.dice.mean() >= 0.53 and not bullitt.flagged.any()
     icbm = shipped.score_set(segmenter, real_data / "icbm")
     assert icbm.found >= 0.9 and icbm.share < 0.006 and not icbm.flagged
+
+
+def test_a_thin_communicating_artery_is_whole(segmenter, real_data):
+    assert shipped.crosses_the_pcom(segmenter, real_data)

@@ -1,22 +1,22 @@
-"""Faint vessels come in pieces. Join those that doubtful voxels link, and drop the specks that stay alone."""
+"""Faint vessels come in pieces. Join those that doubtful voxels link, and drop loose specks and lumps."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from scipy.sparse import coo_array, csgraph
 
-from angiolift.networks.lift.sparse import Neighbourhood
+from angiolift.networks.lift.sparse import Neighbourhood, in_batch
+from angiolift.pipeline.lumps import EVERY, LEAST_SURENESS, lumps_among
 
 _DOUBTFUL = -4.0  # A lower logit links nothing.
 _LONGEST_LINK = 24.0  # Each voxel of a link costs 1, and what its logit lacks of 0.
 _LEAST_EVIDENCE = 12.0  # The sum of a piece's logits. A speck of a few unsure voxels has less.
-JUST = 0.05  # So that a threshold other than one half undoes these changes.
+_JUST = 0.05  # So that a threshold other than one half undoes these changes.
 _CHUNK = 1 << 18
 
 
 def join_pieces(logits: np.ndarray) -> None:
-    """Change C-ordered logits in place: links go just above 0, and specks just below."""
+    """Change C-ordered logits in place: links go just above 0, and what is dropped just below."""
     flat = logits.reshape(-1)
     starts = range(0, len(flat), _CHUNK)
     places = np.concatenate(
@@ -25,7 +25,9 @@ def join_pieces(logits: np.ndarray) -> None:
     flat[places] = joined(places, flat[places], logits.shape)
 
 
-def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def joined(
+    places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...], least_sureness: float = LEAST_SURENESS
+) -> np.ndarray:
     """The same for the logits at flat indices, in a volume whose other logits are low."""
     result, (candidates,) = logits.copy(), np.nonzero(logits > _DOUBTFUL)
     is_sure = logits[candidates] > 0
@@ -34,21 +36,19 @@ def joined(places: np.ndarray, logits: np.ndarray, shape: tuple[int, ...]) -> np
         return result
     sure, doubtful = (each.take(places.take(each).argsort()) for each in (sure, doubtful))
     voxels = np.unravel_index(places.take(np.concatenate([doubtful, sure])), shape)
-    piece = pieces_of([axis[len(doubtful) :] for axis in voxels], shape)
-    rows = Neighbourhood(in_batch(voxels), (1, *shape)).rows(of=slice(len(doubtful))).numpy()
+    piece = _pieces([axis[len(doubtful) :] for axis in voxels], shape)
+    around = Neighbourhood(in_batch(voxels), (1, *shape))
+    rows = around.rows(of=slice(len(doubtful))).numpy()
     links, owners, group = _links(rows, 1 - logits.take(doubtful), piece)
-    is_speck = (np.bincount(group[piece], logits.take(sure), len(group)) < _LEAST_EVIDENCE)[group]
-    result[doubtful[links[~is_speck[owners]]]] = JUST
-    result[sure[is_speck[piece]]] = -JUST
+    is_dropped = np.bincount(group[piece], logits.take(sure), len(group)) < _LEAST_EVIDENCE
+    is_inner = around.rows(of=slice(len(doubtful), None, EVERY)).numpy().min(axis=1) > len(doubtful)
+    is_dropped[lumps_among(group[piece[::EVERY]], logits[sure[::EVERY]], is_inner, least_sureness)] = True
+    result[doubtful[links[~is_dropped[group][owners]]]] = _JUST
+    result[sure[is_dropped[group][piece]]] = -_JUST
     return result
 
 
-def in_batch(voxels: Sequence[np.ndarray]) -> torch.Tensor:
-    """`(N, 4)` places in a batch of one, from their x, y and z."""
-    return torch.from_numpy(np.stack([np.zeros_like(voxels[0]), *voxels])).T
-
-
-def pieces_of(voxels: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+def _pieces(voxels: Sequence[np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     """The 26-connected piece of each of sorted voxels, found among their runs along Z, which are fewer."""
     size_y, size_z = shape[1] + 1, shape[2] + 1  # A margin keeps rows from wrapping round.
     keys = (voxels[0] * size_y + voxels[1]) * size_z + voxels[2]

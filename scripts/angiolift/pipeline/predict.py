@@ -12,6 +12,7 @@ from angiolift.networks.lift.network import REJECTED, LiftNet
 from angiolift.networks.lift.volumes import Volumes
 from angiolift.pipeline.description import ModelInfo
 from angiolift.pipeline.levels import AIR
+from angiolift.pipeline.lumps import least_sureness
 
 _WINDOWS_AT_ONCE = 4
 
@@ -45,9 +46,8 @@ def sparse_logits(network: LiftNet, volume: Volumes, info: ModelInfo) -> tuple[n
     if not info.joins_pieces:
         return places, logits
     from angiolift.pipeline.joining import joined
-    from angiolift.pipeline.lumps import without_lumps
 
-    return places, without_lumps(places, joined(places, logits, volume.shape[1:]), volume)
+    return places, joined(places, logits, volume.shape[1:], least_sureness(places[logits > 0], volume))
 
 
 def filled_out(found: Sequence[tuple[np.ndarray, np.ndarray]], shape: Sequence[int], like: Tensor) -> Tensor:

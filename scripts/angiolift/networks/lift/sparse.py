@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -46,6 +47,11 @@ class Neighbourhood:
 
     def _entry(self, places: Tensor) -> Tensor:
         return self._pages.gather(0, places >> 3).long() * _PAGE + (places & (_PAGE - 1))
+
+
+def in_batch(voxels: Sequence[np.ndarray]) -> Tensor:
+    """`(N, 4)` places in a batch of one, from their x, y and z."""
+    return torch.from_numpy(np.stack([np.zeros_like(voxels[0]), *voxels])).T
 
 
 def gather_neighbours(table: Tensor, rows: Tensor) -> Tensor:
