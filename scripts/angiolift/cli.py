@@ -10,13 +10,13 @@ from itertools import takewhile
 
 from angiolift import __version__, commands
 from angiolift.errors import brief_errors, unknown
-from angiolift.threads import collect_rarely
+from angiolift.process import own_process
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
-        arguments = sys.argv[1:]
-        collect_rarely()
+        with own_process():
+            return main(sys.argv[1:])
     parser = argparse.ArgumentParser(prog="angiolift", description="Segment blood vessels in 3D MRA.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -1,18 +1,10 @@
 """Fetching the next items while the caller computes on this one."""
 
-import atexit
-import gc
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 THREADS = max(1, min(4, (os.process_cpu_count() or 1) // 2))
-
-
-def collect_rarely() -> None:
-    """For a process of our own: searching torch's and SciPy's many objects for cycles is slow."""
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
 
 
 def map_ahead[Item, Result](

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
+from angiolift.process import collect_rarely
 from angiolift.ranks import world_size
-from angiolift.threads import collect_rarely
 
 _MOST = 8  # Each holds a scan.
 _JOBS_EACH = 3  # Fewer do not repay a process's start.
