@@ -7,6 +7,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 
+from threadpoolctl import threadpool_limits
+
 from angiolift.process import collect_rarely
 from angiolift.ranks import world_size
 
@@ -35,6 +37,7 @@ class Workers:
 
 def _start() -> None:
     collect_rarely()
+    threadpool_limits(1)  # BLAS's idle threads would spin on the other workers' cores.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers it.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
