@@ -1,7 +1,9 @@
+import os
 from pathlib import Path
 
 import pytest
 
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Or torch's idle threads spin on other tests' cores.
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 

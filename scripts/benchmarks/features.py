@@ -85,10 +85,10 @@ def column(path: Path, only: str) -> dict[str, str]:
 
 
 def phantom_rows() -> None:
-    count = SCANS_PER_SCENE * SCENES_IN_TURN
+    count, stream = SCANS_PER_SCENE * SCENES_IN_TURN, PhantomStream(1)
     print_row("A head phantom", f"{seconds(partial(head_phantom, 1), 1):.2f}")
     print_row("A neck phantom", f"{seconds(partial(neck_phantom, 1), 3):.2f}")
-    cubes = seconds(lambda: [PhantomStream(1).sample(index).label.any() for index in range(count)], 1)
+    cubes = seconds(lambda: [stream.sample(index).label.any() for index in range(count)], 1)
     print_row("A training sample", f"{cubes / count:.3f}")
 
 
