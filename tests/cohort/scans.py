@@ -77,6 +77,6 @@ def other_model(folder, shift=1.0):
     from angiolift.pipeline.model import load_model, save_model
 
     model = load_model()
-    model.network.voxels.logit.bias.data += shift
+    model.network.voxels.logits.bias.data += shift
     save_model(folder, model.network.state_dict(), model.info)
     return folder

@@ -59,7 +59,7 @@ def test_a_description_that_does_not_fit_is_refused(run, changes, message):
 
 def test_missing_cut_or_broken_weights_are_refused(run):
     weights = torch.load(run / "model.pt")
-    weights["voxels.logit.bias"][0] = float("nan")
+    weights["voxels.logits.bias"][0] = float("nan")
     torch.save(weights, run / "model.pt")
     with pytest.raises(InputError, match="not finite"):
         load_model(run)
