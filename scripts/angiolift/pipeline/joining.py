@@ -43,8 +43,9 @@ def joined(
     is_dropped = np.bincount(group[piece], logits.take(sure), len(group)) < _LEAST_EVIDENCE
     is_inner = around.rows(of=slice(len(doubtful), None, EVERY)).numpy().min(axis=1) > len(doubtful)
     is_dropped[lumps_among(group[piece[::EVERY]], logits[sure[::EVERY]], is_inner, least_sureness)] = True
-    result[doubtful[links[~is_dropped[group][owners]]]] = _JUST
-    result[sure[is_dropped[group][piece]]] = -_JUST
+    stays = ~is_dropped[group]  # For each piece.
+    result[doubtful[links[stays[owners]]]] = _JUST
+    result[sure[~stays[piece]]] = -_JUST
     return result
 
 

@@ -199,5 +199,5 @@ def _piled_up(signal: np.ndarray) -> float:
     """From 0 to 1: how surely the values were clipped at the top of their range."""
     top = float(signal[-1])
     starts = signal.searchsorted(np.array([0.96 * top, 0.98 * top], signal.dtype))
-    below, at_top = int(starts[1] - starts[0]), len(signal) - int(starts[1])
+    below, at_top = starts[1] - starts[0], len(signal) - starts[1]
     return float(np.interp((at_top - below) / math.sqrt(at_top + below), (3, 6), (0, 1)))
